@@ -1,0 +1,1 @@
+"""Evolutionary regression for scikit-learn."""

@@ -1,0 +1,1 @@
+"""What the three estimators share: the input table, the budget, exports and storage."""

@@ -1,0 +1,65 @@
+"""Dot products over blocks of rows, and the small linear systems that they add up to."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.kernels.jit import helper, summing
+
+Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+
+# Blocks of rows are padded to a multiple of this, so vector loops have no scalar tail.
+LANES = 32
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """A float32 array that starts on a cache line; a load across two lines costs double."""
+    size = math.prod(shape)
+    memory = np.zeros(size + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + size].reshape(shape)
+
+
+@summing
+def dot(left: Floats, right: Floats) -> np.float32:
+    total = np.float32(0.0)
+    for row in range(len(left)):
+        total += left[row] * right[row]
+    return total
+
+
+@helper
+def factorise(matrix: Doubles, size: int) -> bool:
+    """Replace the lower triangle of `matrix[:size, :size]` by its Cholesky factor.
+
+    The diagonal holds reciprocals. Returns False if the matrix is not positive definite.
+    """
+    for column in range(size):
+        inverse_pivot = 0.0
+        for row in range(column, size):
+            rest = matrix[row, column]
+            for earlier in range(column):
+                rest -= matrix[row, earlier] * matrix[column, earlier]
+            if row > column:
+                matrix[row, column] = rest * inverse_pivot
+            elif 0.0 < rest < math.inf:
+                inverse_pivot = matrix[row, row] = 1.0 / math.sqrt(rest)
+            else:
+                return False
+    return True
+
+
+@helper
+def solve(factor: Doubles, vector: Doubles, size: int) -> None:
+    """Replace `vector[:size]` by the solution of the system that `factorise` prepared."""
+    for row in range(size):
+        rest = vector[row]
+        for earlier in range(row):
+            rest -= factor[row, earlier] * vector[earlier]
+        vector[row] = rest * factor[row, row]
+    for row in range(size - 1, -1, -1):
+        solved = vector[row] = vector[row] * factor[row, row]
+        for earlier in range(row):
+            vector[earlier] -= factor[row, earlier] * solved

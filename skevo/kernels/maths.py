@@ -1,0 +1,107 @@
+"""exp, log, sin, cos and tanh that vectorise.
+
+Numba calls the C library for these one element at a time. For float32 in a kernel, each name
+here stands for a branch-free polynomial instead, good to a few units in the last place.
+Everywhere else it is NumPy's function.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from skevo.kernels.jit import OPTIONS, inlined
+
+# A bare literal would promote the arithmetic to float64.
+f32 = np.float32
+i32 = np.int32
+
+# Adding this rounds a small float to an integer, which then stands in the low bits.
+_ROUNDER = f32(1.5 * 2**23)
+_SQRT_HALF_BITS = f32(np.sqrt(0.5)).view(i32)
+_TINY = np.finfo(f32).tiny
+# Past this many radians, float32 no longer resolves the phase and the result is NaN.
+LARGEST_ANGLE = f32(1e5)
+
+
+def _fast(exact: np.ufunc) -> Callable[[Callable[[f32], f32]], Callable[[Any], Any]]:
+    """Stand for `exact`, except on float32 in a kernel."""
+
+    def decorate(polynomial: Callable[[f32], f32]) -> Callable[[Any], Any]:
+        def function(x: Any) -> Any:
+            return exact(x)
+
+        @overload(function, jit_options=OPTIONS | {"forceinline": True}, strict=False)
+        def _(x: Any) -> Callable[..., Any]:
+            return polynomial if x == types.float32 else function
+
+        function.__name__ = function.__qualname__ = polynomial.__name__
+        return function
+
+    return decorate
+
+
+@_fast(np.exp)
+def exp(x: f32) -> f32:
+    """2^k exp(r), with r within ln(2)/2. Results under 2e-38 are 0, and over 2e38 infinite."""
+    shifted = x * f32(1.4426950409) + _ROUNDER
+    k = shifted - _ROUNDER
+    r = (x - k * f32(0.693145751953125)) - k * f32(1.42860682e-6)
+    tail = f32(1 / 6) + r * (f32(1 / 24) + r * (f32(1 / 120) + r * f32(1 / 720)))
+    series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * tail))
+    power = i32(i32(f32(shifted).view(i32) + 127) << 23).view(f32)
+    value = f32(0) if x < f32(-87) else series * power
+    return f32(np.inf) if x > f32(88.3) else value
+
+
+@_fast(np.log)
+def log(x: f32) -> f32:
+    """k ln(2) + 2 atanh((m - 1)/(m + 1)), where x = 2^k m. Subnormal numbers count as 0."""
+    bits = f32(x).view(i32)
+    k = i32(i32(bits - _SQRT_HALF_BITS) >> 23)
+    m = i32(bits - (k << 23)).view(f32)
+    s = (m - f32(1)) / (m + f32(1))
+    z = s * s
+    series = s * (f32(2) + z * (f32(2 / 3) + z * (f32(2 / 5) + z * f32(2 / 7))))
+    value = f32(k) * f32(0.69314718056) + series if x < f32(np.inf) else x
+    value = f32(-np.inf) if x < _TINY else value
+    return f32(np.nan) if x < f32(0) else value
+
+
+@inlined
+def _sine(x: f32, phase: f32) -> f32:
+    """sin(x + pi * phase), reduced to within pi/2 of a multiple of pi."""
+    shifted = (x * f32(1 / np.pi) + phase) + _ROUNDER
+    k = (shifted - _ROUNDER) - phase
+    # Pi in three parts, the first two so short that their products with k are exact.
+    r = ((x - k * f32(3.140625)) - k * f32(9.6893310546875e-4)) - k * f32(-1.27951567551e-6)
+    z = r * r
+    tail = f32(-1 / 5040) + z * (f32(1 / 362880) + z * f32(-1 / 39916800))
+    series = r + r * z * (f32(-1 / 6) + z * (f32(1 / 120) + z * tail))
+    value = i32(f32(series).view(i32) ^ i32(f32(shifted).view(i32) << 31)).view(f32)
+    return value if abs(x) <= LARGEST_ANGLE else f32(np.nan)
+
+
+@_fast(np.sin)
+def sin(x: f32) -> f32:
+    return _sine(x, f32(0))
+
+
+@_fast(np.cos)
+def cos(x: f32) -> f32:
+    return _sine(x, f32(0.5))
+
+
+@_fast(np.tanh)
+def tanh(x: f32) -> f32:
+    """A minimax rational function on [-8, 8], beyond which tanh is 1 to float32 precision."""
+    x = f32(8) if x > f32(8) else x
+    x = f32(-8) if x < f32(-8) else x
+    z = x * x
+    above = f32(3.574312733e-3) + z * (f32(2.193911425e-5) + z * f32(1.529244628e-8))
+    below = f32(2.617480158e-2) + z * (f32(3.415717631e-4) + z * f32(8.547688568e-7))
+    above = f32(1) + z * (f32(0.1344679482) + z * above)
+    below = f32(1) + z * (f32(0.4678012414) + z * below)
+    return x * above / below

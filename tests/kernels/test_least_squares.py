@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from skevo.kernels.least_squares import aligned_zeros, dot, factorise, solve
+
+
+@pytest.mark.parametrize("size", [1, 2, 7])
+def test_solves_like_numpy(size):
+    rng = np.random.default_rng(size)
+    design, vector = rng.normal(size=(30, 8)), rng.normal(size=8)
+    matrix = design.T @ design
+    expected = np.linalg.solve(matrix[:size, :size], vector[:size])
+    assert factorise(matrix, size)
+    solve(matrix, vector, size)
+    np.testing.assert_allclose(vector[:size], expected)
+
+
+@pytest.mark.parametrize("entry", [0.0, -1.0, np.nan, np.inf])
+def test_refuses_what_is_not_positive_definite(entry):
+    assert not factorise(np.diag([1.0, entry]), 2)
+
+
+def test_aligned_dot():
+    block = aligned_zeros(2, 64)
+    block[:] = np.arange(128).reshape(2, 64)
+    assert block.ctypes.data % 64 == 0
+    assert dot(block[0], block[1]) == block[0] @ block[1]

@@ -1,1 +1,30 @@
-"""Evolutionary regression for scikit-learn."""
+"""Evolutionary regression for scikit-learn: PORTS, simple GP and NEAT."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skevo.base.storage import load, save
+    from skevo.neat.regressor import NEATRegressor
+    from skevo.symbolic.regressors import PORTSRegressor, SGPRegressor
+
+__all__ = ["NEATRegressor", "PORTSRegressor", "SGPRegressor", "load", "save"]
+
+# Each name is imported on first use, so that `skevo.search` loads no scikit-learn.
+_HOMES = {
+    "NEATRegressor": "skevo.neat.regressor",
+    "PORTSRegressor": "skevo.symbolic.regressors",
+    "SGPRegressor": "skevo.symbolic.regressors",
+    "load": "skevo.base.storage",
+    "save": "skevo.base.storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'skevo' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,66 @@
+"""Time as a user counts it, without the compiler's share, and Ctrl-C at safe moments."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from numba.core import event
+
+
+class _Compiler(event.Listener):
+    """Watches Numba's compiler, which works on one function and its callees at a time."""
+
+    def __init__(self) -> None:
+        self.depth = 0
+        self._started = self._seconds = 0.0
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.depth:
+            self._started = time.perf_counter()
+        self.depth += 1
+
+    def on_end(self, compiling: event.Event) -> None:
+        self._seconds, self.depth = (
+            self._seconds if self.depth > 1 else self.seconds,
+            max(0, self.depth - 1),
+        )
+
+    @property
+    def seconds(self) -> float:
+        return self._seconds + (time.perf_counter() - self._started if self.depth else 0.0)
+
+
+_compiler = _Compiler()
+event.register("numba:compile", _compiler)
+
+
+def now() -> float:
+    """Seconds on a clock that stands still while kernels compile."""
+    return time.perf_counter() - _compiler.seconds
+
+
+@contextmanager
+def interrupt_held() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends, unless it comes twice or during a long compile."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held = False
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        nonlocal held
+        urgent, held = held or _compiler.depth > 0, True
+        if urgent:
+            handler(number, frame)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        handler(signal.SIGINT, None)

@@ -1,0 +1,100 @@
+"""A least-squares estimator on the shared base: exact, quick, and free of any compiling."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from skevo.base.regressor import EvolutionaryRegressor
+from skevo.base.state import read_array, read_integer, read_real
+
+
+@dataclass
+class Line:
+    slopes: np.ndarray
+    intercept: float
+
+    @property
+    def features(self):
+        return range(len(self.slopes))
+
+    @property
+    def complexity(self):
+        return len(self.slopes)
+
+    def predict(self, inputs):
+        return self.slopes @ inputs + self.intercept
+
+    def python_lines(self, inputs):
+        terms = [
+            f" + {slope!r} * {x}" for slope, x in zip(self.slopes.tolist(), inputs, strict=True)
+        ]
+        return [f"y = {self.intercept!r}{''.join(terms)}"]
+
+    def to_sympy(self, inputs):
+        return self.intercept + sum(s * x for s, x in zip(self.slopes, inputs, strict=True))
+
+    def to_state(self):
+        return {"slopes": self.slopes, "intercept": self.intercept}
+
+
+@dataclass
+class LineRun:
+    rows: object
+    n_evaluations: int
+    on_step: object
+    stop_reason = None
+
+    def step(self, threads):
+        if self.on_step:
+            self.on_step(self)
+        self.n_evaluations += 1
+        return {"best_loss": 1 / self.n_evaluations}
+
+    def finish(self, seconds):
+        root = np.sqrt(self.rows.weight)
+        design = np.vstack([self.rows.X, np.ones_like(root)]) * root
+        solution = np.linalg.lstsq(design.T, self.rows.y * root)[0]
+        return Line(solution[:-1], float(solution[-1]))
+
+    def to_state(self):
+        return {"n_evaluations": self.n_evaluations}
+
+
+class LineRegressor(EvolutionaryRegressor):
+    """Calls `on_step(run)` at the start of each generation."""
+
+    def __init__(
+        self,
+        *,
+        population_size=2,
+        generations=3,
+        max_time=None,
+        warm_start=False,
+        n_jobs=None,
+        random_state=None,
+        verbose=0,
+        on_step=None,
+    ):
+        self.population_size = population_size
+        self.generations = generations
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+        self.on_step = on_step
+
+    def _start(self, rows, table, seed, previous):
+        done = read_integer(previous, "n_evaluations") if previous else 0
+        return LineRun(rows, done, self.on_step)
+
+    @staticmethod
+    def _model_from_state(state, n_features):
+        slopes = read_array(state, "slopes", np.float64, (n_features,))
+        return Line(slopes, read_real(state, "intercept"))
+
+
+@pytest.fixture
+def line():
+    return LineRegressor()

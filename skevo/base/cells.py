@@ -7,21 +7,30 @@ import datetime
 import re
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Cells = NDArray[Any] | pd.Categorical
+Cells: TypeAlias = NDArray[Any] | pd.Categorical
 Category = str | int | float
 
 _NUMBERS = (Real, Decimal, np.bool_)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
-_NUMBER_AS_TEXT = re.compile(r"[-+\u2212$€£¥\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[%$€£¥\s]*")
+_NUMBER = r"[-+\u2212$€£¥\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?"
+_NUMBER_AS_TEXT = re.compile(_NUMBER + r"[%$€£¥\s]*")
+_NUMBER_WITH_UNIT = re.compile(_NUMBER + r"(\s\S{1,6}|[a-z]{1,3})")
 _DATE_AS_TEXT = re.compile(
-    r"\s*(\d{1,4}([-/.])(\d\d?|[A-Z][a-z]{2})\2\d{1,4}([ T].*)?|\d\d?:\d\d(:[\d.]+)?)\s*"
+    r"""\s*(
+        \d{1,4} ([-/.\ ]) (\d\d?|[A-Z][a-z]{2,8}) \2 \d{1,4} ([\ T].*)?  # 2020-01-31, 31 Jan 2020
+        | [A-Z][a-z]{2,8} \ \d\d?, \ \d{4} .*                            # January 31, 2020
+        | \d\d?:\d\d (:[\d.]+)?                                          # 23:59
+    )\s*""",
+    re.VERBOSE,
 )
+# A few values such as "4wd" or "36 months" are categories; more than this many are measurements.
+_MAX_CATEGORIES_WITH_UNIT = 32
 # The first distinct values of a text column are enough to tell what it holds.
 _VALUES_INSPECTED = 1000
 
@@ -33,6 +42,9 @@ class Categories(NamedTuple):
     values: list[Category]
 
 
+Parsed: TypeAlias = NDArray[np.float64] | Categories
+
+
 def cells_of(series: Any) -> Cells:
     """The cells of a pandas or polars series, or of anything that NumPy can make an array of."""
     dtype = getattr(series, "dtype", None)
@@ -40,26 +52,29 @@ def cells_of(series: Any) -> Cells:
         return pd.Categorical(series)
     if str(dtype).startswith(("Categorical", "Enum")):  # polars
         return pd.Categorical(np.asarray(series))
-    if isinstance(series, np.ma.MaskedArray):
-        return np.where(series.mask, np.nan if series.dtype.kind in "biuf" else None, series.data)
+    if isinstance(series, np.ma.MaskedArray) and np.ma.is_masked(series):
+        raise ValueError("Masked arrays are not supported. Mark gaps with .filled(numpy.nan).")
     array = np.asarray(series)
     # NumPy would turn the numbers of a mixed list into text.
     return np.asarray(series, object) if array.dtype.kind in "SUT" else array
 
 
-def holds_categories(cells: Cells, what: str) -> bool:
-    """Whether a training column holds categories rather than numbers."""
+def as_found(cells: Cells, what: str) -> Parsed:
+    """A training column as numbers or as categories, whichever it holds."""
     if isinstance(cells, pd.Categorical):
-        values = cells.categories
-        return values.dtype.kind != "f" or bool((values % 1 == 0).all())
+        kind = cells.categories.dtype.kind
+        is_measured = kind in "mM" or (kind == "f" and (cells.categories % 1 != 0).any())
+        return as_numbers(cells, what) if is_measured else as_categories(cells, what)
     if cells.dtype != object or _holds_only_numbers(cells):
-        return False
-    values = _factorize(cells, what)[1][:_VALUES_INSPECTED]
-    if any(isinstance(value, _TIMES) for value in values) or _mostly(_DATE_AS_TEXT, values):
+        return as_numbers(cells, what)
+    codes, values = _factorize(cells, what)
+    inspected = values[:_VALUES_INSPECTED]
+    if _has_times(inspected) or _mostly(_DATE_AS_TEXT, inspected):
         raise _dates_error(what)
-    if _mostly(_NUMBER_AS_TEXT, values):
-        raise _text_error(what, values, "If it holds categories, give it the dtype 'category'.")
-    return True
+    has_units = len(values) > _MAX_CATEGORIES_WITH_UNIT and _mostly(_NUMBER_WITH_UNIT, inspected)
+    if has_units or _mostly(_NUMBER_AS_TEXT, inspected):
+        raise _text_error(what, inspected, "If it holds categories, give it the dtype 'category'.")
+    return Categories(codes, list(map(_as_category, values)))
 
 
 def as_numbers(cells: Cells, what: str) -> NDArray[np.float64]:
@@ -72,7 +87,7 @@ def as_numbers(cells: Cells, what: str) -> NDArray[np.float64]:
     if array.dtype.kind not in "biuf":
         if not _holds_only_numbers(array):
             values = _factorize(array, what)[1][:_VALUES_INSPECTED]
-            if any(isinstance(value, _TIMES) for value in values):
+            if _has_times(values):
                 raise _dates_error(what)
             raise _text_error(what, values, "It has to hold numbers.")
         array = np.where(pd.isna(array), np.nan, array)
@@ -88,10 +103,12 @@ def as_numbers(cells: Cells, what: str) -> NDArray[np.float64]:
 def as_categories(cells: Cells, what: str) -> Categories:
     """The column's distinct values, as numbers or text, and which of them each row holds."""
     codes, values = _factorize(cells, what)
-    return Categories(codes, [v if type(v) is str else _as_category(v) for v in values])
+    return Categories(codes, list(map(_as_category, values)))
 
 
 def _as_category(value: Any) -> Category:
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, Integral):
@@ -120,6 +137,10 @@ def _holds_only_numbers(cells: NDArray[Any]) -> bool:
 
 def _is_number(value: Any) -> bool:
     return isinstance(value, _NUMBERS) and not isinstance(value, np.timedelta64)
+
+
+def _has_times(values: list[Any]) -> bool:
+    return any(isinstance(value, _TIMES) for value in values)
 
 
 def _mostly(pattern: re.Pattern[str], values: list[Any]) -> bool:

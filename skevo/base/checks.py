@@ -1,6 +1,5 @@
 """Checks of parameters, with errors that name them. Imports no scikit-learn."""
 
-import math
 import sys
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -16,11 +15,9 @@ _ALWAYS_FITS = 2**24
 
 def check_integer(name: str, value: Any, low: int, high: int | None = None) -> int:
     """Return `value` as an int, if it is one from `low` to `high` inclusive."""
-    message = f"{name} must be an integer {_span(low, high)}, not {value!r}."
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise ParameterError(message)
-    if int(value) < low or (high is not None and int(value) > high):
-        raise ParameterError(message)
+    is_integer = not isinstance(value, bool) and isinstance(value, Integral)
+    if not is_integer or value < low or (high is not None and value > high):
+        raise ParameterError(f"{name} must be an integer {_span(low, high)}, not {value!r}.")
     if int(value) > sys.maxsize:
         raise ParameterError(f"{name} must fit in 64 bits, which {value!r} does not.")
     return int(value)
@@ -28,9 +25,10 @@ def check_integer(name: str, value: Any, low: int, high: int | None = None) -> i
 
 def check_real(name: str, value: Any, low: float, high: float | None = None) -> float:
     """Return `value` as a float, if it is a finite number from `low` to `high` inclusive."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    finite = is_number and -math.inf < value < math.inf
-    if not finite or not low <= value <= (sys.float_info.max if high is None else high):
+    value = float(value) if isinstance(value, np.floating) else value
+    is_number = not isinstance(value, bool) and isinstance(value, Real)
+    is_finite = is_number and abs(value) <= sys.float_info.max
+    if not is_finite or value < low or (high is not None and value > high):
         raise ParameterError(f"{name} must be a finite number {_span(low, high)}, not {value!r}.")
     return float(value)
 

@@ -15,18 +15,20 @@ class _Compiler(event.Listener):
 
     def __init__(self) -> None:
         self.depth = 0
+        self.interrupt_waiting = False
         self._started = self._seconds = 0.0
 
     def on_start(self, compiling: event.Event) -> None:
         if not self.depth:
             self._started = time.perf_counter()
         self.depth += 1
+        if self.interrupt_waiting:
+            signal.raise_signal(signal.SIGINT)
 
     def on_end(self, compiling: event.Event) -> None:
-        self._seconds, self.depth = (
-            self._seconds if self.depth > 1 else self.seconds,
-            max(0, self.depth - 1),
-        )
+        if self.depth == 1:
+            self._seconds = self.seconds
+        self.depth = max(0, self.depth - 1)
 
     @property
     def seconds(self) -> float:
@@ -44,23 +46,24 @@ def now() -> float:
 
 @contextmanager
 def interrupt_held() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends, unless it comes twice or during a long compile."""
+    """Hold Ctrl-C back until the block ends, unless it comes twice or meets a compile."""
     handler = signal.getsignal(signal.SIGINT)
     if threading.current_thread() is not threading.main_thread() or not callable(handler):
         yield
         return
-    held = False
 
     def hold(number: int, frame: FrameType | None) -> None:
-        nonlocal held
-        urgent, held = held or _compiler.depth > 0, True
-        if urgent:
+        is_urgent = _compiler.interrupt_waiting or _compiler.depth
+        # Stays set if urgent too, since the compiler's C callbacks can swallow an exception.
+        _compiler.interrupt_waiting = True
+        if is_urgent:
             handler(number, frame)
 
     signal.signal(signal.SIGINT, hold)
     try:
         yield
     finally:
+        is_waiting, _compiler.interrupt_waiting = _compiler.interrupt_waiting, False
         signal.signal(signal.SIGINT, handler)
-    if held:
+    if is_waiting:
         handler(signal.SIGINT, None)

@@ -1,5 +1,6 @@
 """The arguments of `fit` and `predict`, in one form whatever container they came in."""
 
+from collections.abc import Iterator, Sized
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from skevo.base.cells import Cells, as_numbers, cells_of
 
 # Up to this many rows, copying a numeric frame whole is quicker than taking its columns.
 _ROWS_COPIED_WHOLE = 10_000
+_ROWS_TRANSPOSED = 1000
 
 
 class Columns:
@@ -28,8 +30,6 @@ class Columns:
     def __init__(self, X: Any) -> None:
         if issparse(X):
             raise TypeError("Sparse input is not supported. Make it dense with X.toarray().")
-        if isinstance(X, np.ndarray) and X.dtype.names:
-            X = pd.DataFrame(X)
         is_frame = hasattr(X, "columns")
         self.labels: list[Any] | None = list(X.columns) if is_frame else None
         self._source = X if is_frame else _as_array(X)
@@ -43,6 +43,16 @@ class Columns:
         if isinstance(self._source, pd.DataFrame):
             return cells_of(self._source.iloc[:, position])
         return cells_of(self._source[:, position])
+
+    def __iter__(self) -> Iterator[Cells]:
+        if self.matrix is None or self.matrix.flags.f_contiguous:
+            return (self[position] for position in range(self.n_columns))
+        # Transposing block by block reads the matrix once, rather than once for each column.
+        transposed = np.empty(self.matrix.T.shape)
+        for start in range(0, self.n_rows, _ROWS_TRANSPOSED):
+            rows = slice(start, start + _ROWS_TRANSPOSED)
+            transposed[:, rows] = self.matrix[rows].T
+        return iter(transposed)
 
     @property
     def names(self) -> list[str]:
@@ -59,7 +69,7 @@ def read_target(y: Any, n_rows: int) -> NDArray[np.float64]:
     """The target as finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    cells = np.asarray(cells_of(y))
+    cells: NDArray[Any] = np.asarray(cells_of(y))
     if cells.ndim != 1:
         cells = column_or_1d(cells, warn=True)
     return _read_complete(cells, "y", n_rows)
@@ -67,7 +77,7 @@ def read_target(y: Any, n_rows: int) -> NDArray[np.float64]:
 
 def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
     """The weights as finite floats, none negative and not all zero."""
-    cells = np.asarray(cells_of(1.0 if sample_weight is None else sample_weight))
+    cells: NDArray[Any] = np.asarray(cells_of(1.0 if sample_weight is None else sample_weight))
     if cells.ndim == 0:
         cells = np.full(n_rows, cells)
     weights = _read_complete(cells, "sample_weight", n_rows)
@@ -77,7 +87,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
         )
     if not weights.any():
         raise ValueError("sample_weight is zero in every row; at least one must be positive.")
-    return weights
+    # Scaling by a power of two loses no digit, and keeps sums of weights from overflowing.
+    return np.ldexp(weights, -np.frexp(weights.max())[1])
 
 
 def _read_complete(cells: NDArray[Any], what: str, n_rows: int) -> NDArray[np.float64]:
@@ -96,10 +107,9 @@ def _read_complete(cells: NDArray[Any], what: str, n_rows: int) -> NDArray[np.fl
 
 
 def _as_array(X: Any) -> NDArray[Any]:
-    try:
-        return np.asarray(X if type(X) is np.ndarray else cells_of(X))
-    except ValueError as error:
-        raise ValueError("X must be a table whose rows all have the same length.") from error
+    if isinstance(X, list) and len({len(row) for row in X if isinstance(row, Sized)}) > 1:
+        raise ValueError("X must be a table whose rows all have the same length.")
+    return np.asarray(X if type(X) is np.ndarray else cells_of(X))
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

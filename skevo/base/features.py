@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.cells import Categories, as_categories, as_numbers, holds_categories
+from skevo.base.cells import Categories, as_found
 from skevo.base.columns import Columns
 from skevo.base.rows import sort_rows
 from skevo.base.table import Feature, Table
@@ -17,14 +17,12 @@ MAX_INDICATORS = 32
 # In a column with more categories than that, one needs this share of the weight to get one.
 MIN_SHARE = 0.005
 
-Parsed = NDArray[np.float64] | Categories
-
 
 def learn_table(
     columns: Columns, y: NDArray[np.float64], weight: NDArray[np.float64]
 ) -> tuple[Table, list[NDArray[Any]]]:
     """The table's features, and their values on every row. Rows of weight 0 have no say."""
-    parsed = [_parse(columns, position) for position in range(columns.n_columns)]
+    parsed = [as_found(cells, columns.describe(i)) for i, cells in enumerate(columns)]
     used = slice(None) if weight.all() else weight > 0
 
     @cache
@@ -58,11 +56,6 @@ def weighted_median(values: NDArray[np.float64], weight: NDArray[np.float64]) ->
         below = np.cumsum(weight[order])
         low, high = values[order[np.searchsorted(below / below[-1], [0.5 - 1e-12, 0.5 + 1e-12])]]
     return float(low / 2 + high / 2)
-
-
-def _parse(columns: Columns, position: int) -> Parsed:
-    cells, what = columns[position], columns.describe(position)
-    return as_categories(cells, what) if holds_categories(cells, what) else as_numbers(cells, what)
 
 
 def _numeric_feature(

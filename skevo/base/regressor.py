@@ -225,7 +225,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         with interrupt_held():
             self._fit = fitted
             self.n_features_in_ = table.n_columns
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             if table.named:
                 self.feature_names_in_ = np.array(table.labels, object)
             self.history_ = fitted.history.copy()
@@ -238,9 +238,12 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         labels = columns.labels and [str(label) for label in columns.labels]
         if labels == table.labels and columns.n_columns == table.n_columns:
             return
+        # scikit-learn compares only labels that are text.
+        if columns.labels and table.labels and not (table.named and labels == columns.labels):
+            raise ValueError(
+                f"X must have the columns of fit, in the same order: {table.labels}, not {labels}."
+            )
         validate_data(self, X, reset=False, skip_check_array=True)
-        if labels and table.labels:  # scikit-learn compares only labels that are text
-            raise ValueError(f"X has the columns {labels}, but fit saw {table.labels}.")
 
     @property
     def _fitted(self) -> Fitted:
@@ -271,6 +274,6 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
 
     def __setstate__(self, state: State) -> None:
         check_version(state)
-        vars(self).update(read_state(state, "attributes"))
+        self.__dict__.update(read_state(state, "attributes"))
         if state.get("fitted") is not None:
             self._adopt(Fitted.from_state(state["fitted"], self._model_from_state))

@@ -21,7 +21,7 @@ _MAX_REPEATS = 4
 def training_rows(
     features: list[NDArray[Any]], y: NDArray[np.float64], weight: NDArray[np.float64]
 ) -> TrainingRows:
-    """Drop rows of weight 0, merge equal rows, and shuffle. Empties `features` to save memory."""
+    """Drop rows of weight 0, merge equal rows, and shuffle. Uses up `features`, to save memory."""
     order, starts = sort_rows([y, *features], np.flatnonzero(weight))
     shuffle = np.random.default_rng(0).permutation(len(starts))
     taken = order[starts[shuffle]]
@@ -40,19 +40,24 @@ def sort_rows(
 
     Returns the sorted rows, and where each run of equal ones starts.
     """
-    order = rows.copy()
-    is_start = np.arange(len(order) + 1) % len(order) == 0
-    for key in keys:
-        tied = np.flatnonzero(~(is_start[:-1] & is_start[1:]))
-        if not len(tied):
-            break
+    order = rows[np.argsort(keys[0][rows])]
+    is_start = np.r_[True, _changes(keys[0][order]), True]
+    tied = np.flatnonzero(~(is_start[:-1] & is_start[1:]))
+    for key in keys[1:]:
+        values = key[order[tied]]
+        if not (_changes(values) & ~is_start[tied[1:]]).any():
+            continue
         # One integer holds both the run that a row is in and its rank by this key.
-        ranks = np.unique(key[order[tied]], return_inverse=True)[1]
-        ranks += np.cumsum(is_start[tied]) * len(tied)
+        ranks = np.unique(values, return_inverse=True)[1] + np.cumsum(is_start[tied]) * len(tied)
         by_rank = np.argsort(ranks)
         order[tied] = order[tied[by_rank]]
-        is_start[tied[1:]] = np.diff(ranks[by_rank]) != 0
+        is_start[tied[1:]] = _changes(ranks[by_rank])
+        tied = tied[~(is_start[tied] & is_start[tied + 1])]
     return order, np.flatnonzero(is_start[:-1])
+
+
+def _changes(values: NDArray[Any]) -> NDArray[np.bool_]:
+    return values[1:] != values[:-1]
 
 
 def _as_counts(weight: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]:

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import sympy
 from sympy.core.symbol import Str
 from sympy.printing.latex import latex_escape
@@ -19,11 +18,14 @@ def sympy_input(feature: Feature) -> sympy.Expr:
         return indicator(column, Text(feature.category))
     if feature.category is not None:
         return indicator(column, feature.category + 0)  # SymPy has no arithmetic on True
-    return fill_gaps(column, sympy.Float(feature.fill, 17)) if feature.had_gaps else column
+    return fill_gaps(column, sympy.Float(repr(feature.fill))) if feature.had_gaps else column
 
 
-class Text(Str):
+class Text(Str, sympy.AtomicExpr):
     """A category's name. It prints as a string literal, also in the code that `lambdify` writes."""
+
+    is_commutative = True
+    is_number = False
 
     def _sympystr(self, printer: Any) -> str:
         return repr(self.name)
@@ -34,7 +36,14 @@ class Text(Str):
         return rf"\text{{{latex_escape(self.name)}}}"
 
 
-class fill_gaps(sympy.Function):
+class _ColumnFunction(sympy.Function):
+    """A function whose `_imp_`, which `lambdify` calls, is for data and not for symbols."""
+
+    def _eval_evalf(self, prec: int) -> None:
+        return None
+
+
+class fill_gaps(_ColumnFunction):
     """`fill_gaps(column, value)` is the column, or `value` where the column is NaN."""
 
     @classmethod
@@ -49,17 +58,15 @@ class fill_gaps(sympy.Function):
     @staticmethod
     def _imp_(column: Any, value: float) -> Any:
         numbers = as_numbers(np.ravel(cells_of(column)), "A column").reshape(np.shape(column))
-        return np.where(pd.isna(numbers), value, numbers)[()]
+        return np.where(np.isnan(numbers), value, numbers)[()]
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         column, value = map(printer._print, self.args)
         return _raised(rf"\operatorname{{fill}}\left({column}, {value}\right)", exp)
 
 
-class indicator(sympy.Function):
+class indicator(_ColumnFunction):
     """`indicator(column, category)` is 1 where the column holds the category, else 0."""
-
-    is_commutative = True
 
     @classmethod
     def eval(cls, column: Any, category: Any) -> sympy.Expr | None:

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.cells import Categories, Category, as_categories, as_numbers
+from skevo.base.cells import Categories, Category, Parsed, as_categories, as_numbers
 from skevo.base.columns import Columns
 from skevo.base.protocols import State
 from skevo.base.state import read, read_integer, read_list, read_real, read_text, require
@@ -32,7 +32,7 @@ class Feature:
         """Text for display, such as `weight` or `sex == 'M'`."""
         return self.name if self.category is None else f"{self.name} == {self.category!r}"
 
-    def encode(self, column: NDArray[np.float64] | Categories) -> NDArray[Any]:
+    def encode(self, column: Parsed) -> NDArray[Any]:
         """The feature's values, from its column."""
         if isinstance(column, Categories):
             # The entry after the last is the one that a gap's code, -1, picks.
@@ -105,7 +105,7 @@ class Table:
         return cls(features, n_columns, labels, named)
 
 
-def _parse(columns: Columns, feature: Feature) -> NDArray[np.float64] | Categories:
+def _parse(columns: Columns, feature: Feature) -> Parsed:
     """Read a feature's column as the kind that it was in training."""
     cells, what = columns[feature.column], columns.describe(feature.column)
     if feature.category is None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from skevo.base.regressor import EvolutionaryRegressor
@@ -98,3 +99,31 @@ class LineRegressor(EvolutionaryRegressor):
 @pytest.fixture
 def line():
     return LineRegressor()
+
+
+@pytest.fixture
+def clean():
+    """A table with a float, an integer, a boolean and a text column, and its target."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "size": rng.integers(8, 80, 120) / 8,
+            "count": rng.integers(0, 9, 120),
+            "flag": rng.random(120) < 0.5,
+            "kind": rng.choice(["oak", "elm", "ash"], 120, p=[0.5, 0.3, 0.2]),
+        }
+    )
+    y = 2 * X["size"] - X["count"] + X["flag"] + 3 * (X["kind"] == "elm") + rng.normal(0, 0.1, 120)
+    return X, y.to_numpy()
+
+
+@pytest.fixture
+def rows_of():
+    """Gives the rows that an algorithm would be handed by `fit`."""
+
+    def rows_of(X, y, sample_weight=None):
+        runs = []
+        LineRegressor(generations=1, on_step=runs.append).fit(X, y, sample_weight)
+        return runs[0].rows
+
+    return rows_of

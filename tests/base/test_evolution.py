@@ -1,0 +1,123 @@
+import copy
+import signal
+from types import SimpleNamespace
+
+import numba
+import pytest
+from numba.core import event
+from sklearn.exceptions import NotFittedError
+
+from skevo.base import clock
+
+X, Y = [[0], [1], [2]], [1, 3, 5]
+
+
+@pytest.fixture
+def time(monkeypatch):
+    """A clock that moves only when a test adds to its `seconds`."""
+    time = SimpleNamespace(seconds=0.0, perf_counter=lambda: time.seconds)
+    monkeypatch.setattr(clock, "time", time)
+    return time
+
+
+def compiling():
+    return event.trigger_event("numba:compile", {"dispatcher": numba.njit(lambda: None)})
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *[("population_size", 1), ("generations", 0), ("generations", None), ("max_time", -1)],
+        *[("max_time", "1h"), ("warm_start", "no"), ("n_jobs", 0), ("n_jobs", 1.5)],
+        *[("random_state", -1), ("random_state", "seed"), ("verbose", -1)],
+    ],
+)
+def test_a_bad_parameter_is_named(line, name, value):
+    with pytest.raises(ValueError, match=name):
+        line.set_params(**{name: value}).fit(X, Y)
+
+
+def test_history_has_a_row_for_each_generation(line, capsys):
+    line.fit(X, Y)
+    assert line.history_["generation"].tolist() == [0, 1, 2]
+    assert line.history_["n_evaluations"].iloc[-1] == line.n_evaluations_ == 3
+    assert line.stop_reason_ == "generations"
+    assert capsys.readouterr() == ("", "")
+
+
+def test_verbose_shows_the_best_loss(line, capsys):
+    line.set_params(verbose=True, generations=4).fit(X, Y)
+    assert "best loss 0.25" in capsys.readouterr().err
+
+
+def test_a_run_may_stop_itself(line):
+    line.set_params(on_step=lambda run: setattr(run, "stop_reason", "exact_fit")).fit(X, Y)
+    assert (line.stop_reason_, len(line.history_)) == ("exact_fit", 1)
+
+
+@pytest.mark.parametrize(("max_time", "n_generations"), [(0, 1), (10, 9), (101, 95)])
+def test_max_time_is_used_but_not_passed_and_leaves_compiling_aside(
+    line, time, max_time, n_generations
+):
+    def take_a_second(run):
+        time.seconds += 1
+        with compiling(), compiling():
+            time.seconds += 30
+
+    line.set_params(generations=None, max_time=max_time, on_step=take_a_second).fit(X, Y)
+    assert (line.stop_reason_, len(line.history_)) == ("max_time", n_generations)
+
+
+def test_ctrl_c_lets_the_step_end_keeps_the_model_and_propagates(line):
+    handler = signal.getsignal(signal.SIGINT)
+    line.on_step = lambda run: run.n_evaluations == 1 and signal.raise_signal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        line.fit(X, Y)
+    assert (line.stop_reason_, line.n_evaluations_) == ("interrupted", 2)
+    assert line.score(X, Y) == pytest.approx(1)
+    assert signal.getsignal(signal.SIGINT) is handler
+
+
+def during_a_compile():
+    with compiling():
+        signal.raise_signal(signal.SIGINT)
+
+
+def before_a_compile():
+    signal.raise_signal(signal.SIGINT)
+    with compiling():
+        pass
+
+
+def twice():
+    signal.raise_signal(signal.SIGINT)
+    signal.raise_signal(signal.SIGINT)
+
+
+@pytest.mark.parametrize("press_ctrl_c", [during_a_compile, before_a_compile, twice])
+def test_ctrl_c_waits_for_no_compile_and_no_second_press(line, press_ctrl_c):
+    with pytest.raises(KeyboardInterrupt):
+        line.set_params(on_step=lambda run: press_ctrl_c()).fit(X, Y)
+    with pytest.raises(NotFittedError):
+        line.predict(X)
+    assert line.set_params(on_step=None).fit(X, Y).stop_reason_ == "generations"
+
+
+def test_a_failed_fit_leaves_the_earlier_one_whole(line):
+    line.fit(X, Y).set_params(on_step=lambda run: run.n_evaluations and 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        line.fit([[1, 2], [3, 5]], [0, 1])
+    assert line.n_features_in_ == 1
+    assert line.score(X, Y) == pytest.approx(1)
+
+
+def test_warm_start_counts_generations_in_total(line):
+    line = copy.deepcopy(line.fit(X, Y)).set_params(warm_start=True, generations=5).fit(X, Y)
+    assert line.history_["n_evaluations"].tolist() == [1, 2, 3, 4, 5]
+    with pytest.warns(UserWarning, match="unchanged"):
+        line.fit(X, Y)
+    with pytest.raises(ValueError, match="generations=4 is the total"):
+        line.set_params(generations=4).fit(X, Y)
+    with pytest.raises(ValueError, match="expecting 1 features"):
+        line.set_params(generations=9).fit([[1, 2], [3, 5]], [0, 1])
+    assert line.n_evaluations_ == 5

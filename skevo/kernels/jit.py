@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.core import config, event
+from numba.core import event
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -22,11 +22,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Full fastmath would break the tests for NaN.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
 _PACKAGE = Path(__file__).parent.parent
+config: Any = numba.config  # its settings are made at run time
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **OPTIONS)(function)
+    options: Any = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
+    compiled: Any = numba.njit(**options)(function)
     if not config.DISABLE_JIT and (folder := _cache_folder()):
         users_folder = config.CACHE_DIR
         config.CACHE_DIR = str(folder / _fingerprint(function.__module__))

@@ -24,7 +24,7 @@ def aligned_zeros(*shape: int) -> Floats:
 
 @summing
 def dot(left: Floats, right: Floats) -> np.float32:
-    total = np.float32(0.0)
+    total = left.dtype.type(0)
     for row in range(len(left)):
         total += left[row] * right[row]
     return total

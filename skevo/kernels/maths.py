@@ -33,7 +33,9 @@ def _fast(exact: np.ufunc) -> Callable[[Callable[[f32], f32]], Callable[[Any], A
         def function(x: Any) -> Any:
             return exact(x)
 
-        @overload(function, jit_options=OPTIONS | {"forceinline": True}, strict=False)
+        options: Any = OPTIONS | {"forceinline": True}
+
+        @overload(function, jit_options=options, strict=False)
         def _(x: Any) -> Callable[..., Any]:
             return polynomial if x == types.float32 else function
 

@@ -1,0 +1,125 @@
+"""The one generation loop, for PORTS and simple GP, in `evolve` and in both regressors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skevo.base.checks import check_flag, check_integer
+from skevo.kernels.random import derive_key
+from skevo.kernels.threads import Threads
+from skevo.search.methods import Method, Rates
+from skevo.search.objective import Objective
+from skevo.search.population import Population
+from skevo.trees.brood import Brood
+from skevo.trees.flat import Indices, fingerprints
+
+# Making a node takes about as long as this many operations on one row.
+_WORK_PER_NODE = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    """With only the first two given, these are the PORTS paper's."""
+
+    population_size: int
+    tournament_size: int
+    cache: bool = False  # remember the loss of every tree
+    restart_after: int | None = None  # generations without progress
+    n_survivors: int | None = None  # of old and new trees, keep so many of the best shapes
+    mutant_share: float = 0.0  # of the children, made by `Objective.mutate`
+
+    def __post_init__(self) -> None:
+        check_integer("population_size", self.population_size, 1)
+        check_integer("tournament_size", self.tournament_size, 1)
+        check_flag("cache", self.cache)
+        if self.restart_after is not None:
+            check_integer("restart_after", self.restart_after, 1)
+
+
+class Evolution:
+    """After each `step`, the attributes describe the latest generation."""
+
+    def __init__(self, objective: Objective, method: Method, settings: Settings, seed: int) -> None:
+        self.objective, self.method, self.settings, self.seed = objective, method, settings, seed
+        self.population = Population(settings.population_size, objective.grammar)
+        self.generation = 0
+        self.age = 0  # generations since the last restart
+        self.n_stalled = 0
+        self.record = np.inf
+        self.rates: Rates = {}
+        self.scored = np.empty(0, np.int64)  # the rows really scored, in order
+        self.fragment_counts = np.empty(0, np.int64)  # by size
+        self._known_hashes, self._known_losses = np.zeros(1, np.uint64), np.full(1, np.inf)
+
+    def step(self, threads: Threads) -> None:
+        population = self.population
+        key = derive_key(self.seed, self.generation)
+        if self.n_stalled == self.settings.restart_after or not len(population.members):
+            population.members = population.members[:0]
+            self.age, self.n_stalled, self.record, self.rates = 0, 0, np.inf, {}
+        children = population.free_rows()
+        if self.age:
+            self._breed(children, key, threads)
+        else:
+            self.objective.create(population.trees, children, key)
+            population.n_fragments[children] = 1
+            self.fragment_counts = self.fragment_counts[:0]
+        self._score(children, threads)
+        population.members = self._survivors(children)
+
+        best = float(population.loss[population.best()])
+        self.n_stalled += 1
+        if self.objective.is_progress(best, self.record):
+            self.record, self.n_stalled = best, 0
+        self.generation += 1
+        self.age += 1
+
+    def _breed(self, children: Indices, key: int, threads: Threads) -> None:
+        population, trees = self.population, self.population.trees
+        selected = population.tournament_winners(self.settings.tournament_size, key)
+        if self.rates:
+            self.rates = self.method.next_rates(self.rates, population, selected)
+        else:
+            self.rates = self.method.first_rates(population)
+        recombine = self.method.breeder(trees, selected, self.objective.grammar, self.rates)
+        n_mutants = round(self.settings.mutant_share * len(children))
+        counts = np.zeros((threads.count, trees.shape[1] + 1), np.int64)
+
+        def task(worker: int, start: int, stop: int) -> None:
+            middle = min(max(start, n_mutants), stop)
+            for make, rows in (
+                (self.objective.mutate, children[start:middle]),
+                (recombine, children[middle:stop]),
+            ):
+                if len(rows):
+                    make(Brood(trees, selected, rows, population.n_fragments, counts[worker], key))
+
+        threads.share(task, len(children), population.tree_sizes(selected).sum() * _WORK_PER_NODE)
+        self.fragment_counts = counts.sum(axis=0)
+
+    def _score(self, children: Indices, threads: Threads) -> None:
+        trees, loss = self.population.trees, self.population.loss
+        if not self.settings.cache:
+            self.scored = children
+            loss[children] = self.objective.losses(trees, children, threads)
+            return
+        hashes = fingerprints(trees, children, self.objective.grammar.constant)
+        distinct, first = np.unique(hashes, return_index=True)
+        places = self._known_hashes.searchsorted(distinct)
+        is_new = self._known_hashes.take(places, mode="clip") != distinct
+        self.scored = children[np.sort(first[is_new])]
+        loss[self.scored] = self.objective.losses(trees, self.scored, threads)
+        new_losses = loss[children[first[is_new]]]
+        self._known_hashes = np.insert(self._known_hashes, places[is_new], distinct[is_new])
+        self._known_losses = np.insert(self._known_losses, places[is_new], new_losses)
+        loss[children] = self._known_losses[self._known_hashes.searchsorted(hashes)]
+
+    def _survivors(self, children: Indices) -> Indices:
+        if self.settings.n_survivors is None:
+            return children
+        population = self.population
+        rivals = np.concatenate([population.members, children])
+        rivals = rivals[np.argsort(population.loss[rivals], kind="stable")]
+        rivals = rivals[: max(1, np.isfinite(population.loss[rivals]).sum())]
+        _, best_of_shape = np.unique(fingerprints(population.trees, rivals), return_index=True)
+        return rivals[np.sort(best_of_shape)[: self.settings.n_survivors]]

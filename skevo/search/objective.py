@@ -1,0 +1,35 @@
+"""What the generation loop needs from whatever it optimises."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from skevo.kernels.least_squares import Doubles
+from skevo.kernels.random import new_stream
+from skevo.kernels.threads import Threads
+from skevo.trees.brood import Brood
+from skevo.trees.creation import ramped_half_and_half
+from skevo.trees.flat import Grammar, Indices, Nodes
+
+
+class Objective(ABC):
+    @property
+    @abstractmethod
+    def grammar(self) -> Grammar: ...
+
+    @abstractmethod
+    def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
+        """Lower is better, and never NaN. It may improve the trees in place."""
+
+    def create(self, trees: Nodes, rows: Indices, key: int) -> None:
+        """Write a first population."""
+        stack = np.empty(self.grammar.max_size, np.int64)
+        ramped_half_and_half(trees, rows, self.grammar, key, new_stream(), stack)
+
+    def mutate(self, brood: Brood) -> None:
+        """Make children by mutations that know the problem; called only if the run asks for it."""
+        raise NotImplementedError(f"{type(self).__name__} has no mutations of its own.")
+
+    def is_progress(self, loss: float, record: float) -> bool:
+        """Whether a loss beats the record by enough to put off a restart."""
+        return loss < record

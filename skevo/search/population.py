@@ -1,0 +1,49 @@
+"""The trees of one run, with room for a generation of offspring beside them."""
+
+import numpy as np
+
+from skevo.base.checks import check_memory
+from skevo.trees.flat import NODE, Grammar, Indices
+
+# Per node: itself, and its entry in the index that PORTS keeps.
+_BYTES_PER_NODE = NODE.itemsize + 4
+
+
+class Population:
+    """Arrays with a row per tree, of which the rows in `members` are alive."""
+
+    def __init__(self, size: int, grammar: Grammar) -> None:
+        check_memory(
+            2 * size * (grammar.max_size * _BYTES_PER_NODE + 200),
+            f"Lower population_size ({size}) or the trees' max_size ({grammar.max_size}).",
+        )
+        self.size = size
+        self.trees = np.zeros((2 * size, grammar.max_size), NODE)
+        self.loss = np.full(2 * size, np.inf)
+        self.n_fragments = np.ones(2 * size, np.int64)
+        self.members = np.empty(0, np.int64)
+
+    def free_rows(self) -> Indices:
+        """Rows for one generation of offspring."""
+        is_free = np.ones(len(self.trees), bool)
+        is_free[self.members] = False
+        return np.flatnonzero(is_free)[: self.size]
+
+    def tree_sizes(self, rows: Indices) -> Indices:
+        return self.trees["size"][rows, 0]
+
+    def best(self) -> int:
+        return self.members[self.loss[self.members].argmin()]
+
+    def tournament_winners(self, tournament_size: int, key: int) -> Indices:
+        """`size` winners, repeats kept.
+
+        The winner's rank is the least of `tournament_size` uniform draws, which takes one draw
+        by its inverse distribution. Members that tie share their ranks evenly.
+        """
+        ranked = self.members[np.argsort(self.loss[self.members], kind="stable")]
+        losses = self.loss[ranked]
+        for_rank, for_tie = np.random.default_rng(key).random((2, self.size))
+        won = losses[(len(ranked) * (1 - (1 - for_rank) ** (1 / tournament_size))).astype(np.int64)]
+        first, last = losses.searchsorted(won), losses.searchsorted(won, "right")
+        return ranked[first + (for_tie * (last - first)).astype(np.int64)]

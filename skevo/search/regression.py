@@ -1,0 +1,82 @@
+"""Symbolic regression as the PORTS paper sets it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skevo.base.checks import check_real
+from skevo.kernels.least_squares import Doubles
+from skevo.kernels.threads import Threads
+from skevo.search.problem import Problem
+from skevo.trees.errors import ErrorSums
+from skevo.trees.flat import Grammar, Indices, Nodes
+from skevo.trees.functions import (
+    FIRST_INPUT,
+    FUNCTIONS,
+    PAPER_FUNCTIONS,
+    arities,
+    function_symbols,
+)
+
+
+class SymbolicRegression(Problem):
+    """Minimise the summed absolute error, in float64, with no constants and no fitting.
+
+    To model a table, use :class:`skevo.PORTSRegressor` instead.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows,) or (n_rows, n_columns)
+        One column is called x; more are called x0, x1, ...
+    y : array-like of shape (n_rows,)
+    function_set : tuple of str, default=the paper's
+        add, sub, mul, sin, cos, exp, and the protected pdiv (1 for a zero divisor) and rlog
+        (the log of the magnitude, and 0 at 0).
+    tolerance : float, default=1e-9
+        The error that counts as solved.
+    max_depth : int, default=15
+    """
+
+    maximise = False
+
+    def __init__(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        function_set: Sequence[str] = PAPER_FUNCTIONS,
+        tolerance: float = 1e-9,
+        max_depth: int = 15,
+    ) -> None:
+        inputs, target = np.asarray(X, float), np.asarray(y, float)
+        if inputs.ndim not in (1, 2) or not inputs.size or target.shape != inputs.shape[:1]:
+            raise ValueError(f"X {inputs.shape} and y {target.shape} must be a table and a column.")
+        columns = np.ascontiguousarray(np.vstack([inputs.T, target, np.ones_like(target)]))
+        if not np.isfinite(columns).all():
+            raise ValueError("X and y must hold no NaN and no infinity.")
+        check_real("tolerance", tolerance, 0)
+        n_inputs = len(columns) - 2
+        self._variables = ["x"] if n_inputs == 1 else [f"x{index}" for index in range(n_inputs)]
+        self._functions = function_symbols(function_set)
+        self._errors = ErrorSums(columns, "absolute_error")
+        self.symbols = {FUNCTIONS[f].name: FUNCTIONS[f].arity for f in self._functions}
+        self.symbols |= dict.fromkeys(self._variables, 0)
+        self.target, self.max_depth = tolerance, max_depth
+
+    def fitness_of_rows(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
+        return self._errors(trees, rows, threads)
+
+    def is_progress(self, loss: float, record: float) -> bool:
+        return loss < 0.95 * record
+
+    @property
+    def _names(self) -> list[str]:
+        return [function.name for function in FUNCTIONS] + ["constant", *self._variables]
+
+    @cached_property
+    def grammar(self) -> Grammar:
+        arity = arities(len(self._variables))
+        used = [*self._functions, *range(FIRST_INPUT, len(arity))]
+        return Grammar.of(arity, used, -1, **self._limits)

@@ -1,0 +1,1 @@
+"""Symbolic regression: from a table to a front of formulas."""

@@ -1,0 +1,93 @@
+"""From the lanes' candidates to the front: true losses in float64, and the choice of a size."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from skevo.base.clock import now
+from skevo.base.protocols import TrainingRows
+from skevo.symbolic.formula import Formula, number, to_function
+from skevo.symbolic.front import Entry, Front
+from skevo.symbolic.inputs import mean_and_spread
+from skevo.symbolic.lane import Options
+from skevo.symbolic.rules import EXACT, Rules, misfit, size_cost
+
+_BLOCK_ROWS = 8192
+# The text of a formula predicts as the formula does, to this share of the target's spread.
+_TEXT_ERROR = 2e-3
+_FEWEST_DIGITS = 4
+
+
+class Judge:
+    """Compares formulas of the features, by their error in spreads of the target."""
+
+    def __init__(self, rows: TrainingRows, options: Options, rules: Rules) -> None:
+        self.rows, self.options, self.rules = rows, options, rules._replace(floor=EXACT)
+        centre, spread = mean_and_spread(rows.y, rows.weight)
+        if options.is_robust:
+            centre = np.quantile(rows.y, 0.5, weights=rows.weight, method="inverted_cdf")
+        self.constant, self.spread = number(centre), spread or 1.0
+
+    def unexplained(self, formula: Formula, n_rows: int) -> float:
+        """The mean squared error, or the mean absolute error squared; infinite if undefined."""
+        function, numbers, rows = to_function(formula), formula.numbers, self.rows
+        n_rows, total = min(n_rows, len(rows.y)), 0.0
+        with np.errstate(all="ignore"):
+            for start in range(0, n_rows, _BLOCK_ROWS):
+                block = slice(start, min(start + _BLOCK_ROWS, n_rows))
+                errors = np.abs(function(rows.X[:, block], numbers) - rows.y[block]) / self.spread
+                total += np.sum(
+                    rows.weight[block] * (errors if self.options.is_robust else errors**2)
+                )
+            mean = np.float64(total) / rows.weight[:n_rows].sum()
+            mean = mean**2 if self.options.is_robust else mean
+        return float(mean) if np.isfinite(mean) and np.isfinite(numbers).all() else math.inf
+
+    def loss(self, unexplained: float) -> float:
+        """In the user's units."""
+        error = math.sqrt(unexplained) * self.spread
+        return error if self.options.is_robust else error * error
+
+    def score(self, formula: Formula, unexplained: float) -> float:
+        return misfit(self.rules, unexplained) + size_cost(self.rules, formula.size)
+
+    def admits(self, formula: Formula) -> bool:
+        return formula.size <= self.options.max_size and formula.depth <= self.options.max_depth
+
+    def front(self, candidates: Iterable[Formula], n_rows: int, deadline: float) -> Front:
+        """Sift on `n_rows`, then measure on all rows: the best first, the rest while time lasts."""
+        formulas = [formula for formula in dict.fromkeys(candidates) if self.admits(formula)]
+        errors = _undominated({formula: self.unexplained(formula, n_rows) for formula in formulas})
+        errors = errors or {self.constant: self.unexplained(self.constant, n_rows)}
+        if len(self.rows.y) > n_rows:
+            ranked = sorted(errors, key=lambda formula: self.score(formula, errors[formula]))
+            errors = {self.constant: self.unexplained(self.constant, len(self.rows.y))}
+            for rank, formula in enumerate(ranked):
+                if not rank or now() < deadline:
+                    errors[formula] = self.unexplained(formula, len(self.rows.y))
+            errors = _undominated(errors)
+        entries = tuple(
+            Entry(formula, self.loss(error), self._digits(formula))
+            for formula, error in errors.items()
+        )
+        scores = [self.score(formula, error) for formula, error in errors.items()]
+        return Front(entries, int(np.argmin(scores)))
+
+    def _digits(self, formula: Formula) -> int:
+        function, numbers, X = to_function(formula), formula.numbers, self.rows.X[:, :200]
+        with np.errstate(all="ignore"):
+            exact = function(X, numbers)
+            for digits in range(_FEWEST_DIGITS, 17):
+                rounded = np.array([float(f"{value:.{digits}g}") for value in numbers])
+                if np.max(np.abs(function(X, rounded) - exact)) <= _TEXT_ERROR * self.spread:
+                    return digits
+        return 17
+
+
+def _undominated(errors: dict[Formula, float]) -> dict[Formula, float]:
+    front, least = {}, math.inf
+    for formula in sorted(errors, key=lambda formula: (formula.size, errors[formula])):
+        if errors[formula] < least * (1 - 1e-9) and least > 1e-12 * EXACT:
+            front[formula] = least = errors[formula]
+    return front

@@ -1,0 +1,152 @@
+"""What the two tree regressors share: everything but the way they recombine trees."""
+
+import copy
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import pandas as pd
+
+from skevo.base.checks import check_choice, check_flag, check_integer, check_real
+from skevo.base.protocols import State, TrainingRows
+from skevo.base.regressor import EvolutionaryRegressor
+from skevo.base.table import Table
+from skevo.search.loop import Settings
+from skevo.search.methods import Method
+from skevo.symbolic.formula import to_text
+from skevo.symbolic.front import Entry, Front
+from skevo.symbolic.lane import Options
+from skevo.symbolic.parsing import parse, written_name
+from skevo.symbolic.run import FittedRun, PlainRun
+from skevo.trees.errors import LOSSES
+from skevo.trees.functions import SYMBOLS, function_symbols
+
+LARGEST_SIZE, LARGEST_DEPTH = 2000, 50
+
+
+class FormulaText(str):
+    """A formula's text, which a notebook shows as typeset maths."""
+
+    typeset: Callable[[], str]
+
+    def _repr_latex_(self) -> str:
+        return self.typeset()
+
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        return str, (str(self),)
+
+
+class TreeRegressor(EvolutionaryRegressor):
+    function_set: Sequence[str]
+    max_size: int
+    max_depth: int
+    tournament_size: int
+    loss: str
+    initial_formulas: Sequence[str]
+    least_squares: bool
+    constant_steps: int
+    parsimony: float
+    mutant_share: float
+    restart_after: int | None
+
+    @property
+    def formula_(self) -> str:
+        """The chosen formula, in the columns' names and units, with its numbers rounded."""
+        text = FormulaText(self._write(self._front.entries[self._front.chosen]))
+        fitted = copy.copy(self)
+
+        def typeset() -> str:
+            from skevo.symbolic.sympy_form import to_latex
+
+            return to_latex(fitted.to_sympy(), fitted._front.entries[fitted._front.chosen].digits)
+
+        text.typeset = typeset
+        return text
+
+    @property
+    def pareto_front_(self) -> pd.DataFrame:
+        """The best formula of each size, where it beats all smaller ones."""
+        rows = [
+            (entry.formula.size, entry.loss, self._write(entry)) for entry in self._front.entries
+        ]
+        return pd.DataFrame(rows, columns=["complexity", "loss", "formula"])
+
+    def select(self, row: int) -> Self:
+        """A fitted copy that predicts with, and exports, another row of `pareto_front_`.
+
+        Parameters
+        ----------
+        row : int
+            The row's position; negative ones count from the end.
+
+        Returns
+        -------
+        estimator
+        """
+        n_rows = len(self._front.entries)
+        chosen = check_integer("row", row, -n_rows, n_rows - 1) % n_rows
+        selected = copy.copy(self)
+        selected._adopt(replace(self._fitted, model=replace(self._front, chosen=chosen)))
+        return selected
+
+    @abstractmethod
+    def _method(self) -> Method: ...
+
+    @property
+    def _front(self) -> Front:
+        assert isinstance(self._model, Front)
+        return self._model
+
+    def _write(self, entry: Entry) -> str:
+        features = self._table.features
+        names = {index: written_name(features[index]) for index in entry.formula.variables}
+        return to_text(entry.formula, names, entry.digits)
+
+    def _options(self) -> Options:
+        check_choice("loss", self.loss, LOSSES)
+        return Options(
+            functions=tuple(function_symbols(self.function_set)),
+            max_size=check_integer("max_size", self.max_size, 1, LARGEST_SIZE),
+            max_depth=check_integer("max_depth", self.max_depth, 1, LARGEST_DEPTH),
+            loss=self.loss,
+            parsimony=check_real("parsimony", self.parsimony, 0),
+            constant_steps=check_integer("constant_steps", self.constant_steps, 0, 100),
+        )
+
+    def _settings(self) -> Settings:
+        return Settings(
+            self.population_size,
+            self.tournament_size,
+            restart_after=self.restart_after,
+            mutant_share=check_real("mutant_share", self.mutant_share, 0, 1),
+        )
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_flag("least_squares", self.least_squares)
+        texts: Any = self.initial_formulas
+        if not isinstance(texts, tuple | list) or not all(isinstance(text, str) for text in texts):
+            raise ValueError(f"initial_formulas must be a tuple or list of text, not {texts!r}.")
+        self._options(), self._settings(), self._method()
+
+    def _start(
+        self, rows: TrainingRows, table: Table, seed: int, previous: State | None
+    ) -> PlainRun:
+        formulas = [parse(text, table.features) for text in self.initial_formulas]
+        run_type = FittedRun if self.least_squares else PlainRun
+        run = run_type(rows, self._options(), self._method(), self._settings(), seed)
+        for text, formula in zip(self.initial_formulas, formulas, strict=True):
+            named = {part.operator for part in formula.walk()} & SYMBOLS.keys()
+            if not run.judge.admits(formula) or named - {"add", "sub", "mul", *self.function_set}:
+                raise ValueError(
+                    f"The initial formula {text!r} is outside max_size, max_depth or function_set."
+                )
+            run.start_from(formula)
+        if previous is not None:
+            run.resume(previous)
+        return run
+
+    @staticmethod
+    def _model_from_state(state: State, n_features: int) -> Front:
+        return Front.from_state(state, n_features)

@@ -1,0 +1,148 @@
+"""A lane is one population's objective, with the best tree that it has seen of each size."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from skevo.base.protocols import State, TrainingRows
+from skevo.base.state import read_array
+from skevo.kernels.least_squares import Doubles
+from skevo.kernels.threads import Threads
+from skevo.search.objective import Objective
+from skevo.symbolic.formula import Formula
+from skevo.symbolic.genes import to_formula, to_tree
+from skevo.trees.errors import ErrorSums
+from skevo.trees.flat import NODE, Grammar, Indices, Nodes, from_symbols
+from skevo.trees.functions import ADD, CONSTANT, FIRST_INPUT, MUL, arities
+
+INITIAL_DEPTH = 4
+
+
+@dataclass(frozen=True)
+class Options:
+    """The estimator's parameters that shape a formula, checked."""
+
+    functions: tuple[int, ...]
+    max_size: int
+    max_depth: int
+    loss: str
+    parsimony: float
+    constant_steps: int
+
+    @property
+    def is_robust(self) -> bool:
+        return self.loss == "absolute_error"
+
+
+class Lane(Objective):
+    name: str
+
+    def __init__(self, grammar: Grammar) -> None:
+        self._grammar = grammar
+        self.seeds: list[Nodes] = []  # they join the next random population
+        self.n_evaluations = 0
+        self.best_loss = np.inf  # in the user's units
+        self._kept_trees: dict[int, Nodes] = {}
+        self._kept_scores = np.full(grammar.max_size + 1, np.inf)
+
+    @property
+    def grammar(self) -> Grammar:
+        return self._grammar
+
+    @abstractmethod
+    def add_seed(self, formula: Formula) -> None:
+        """Start from a formula of the features."""
+
+    @abstractmethod
+    def candidates(self, n_rows: int) -> list[Formula]:
+        """The best formulas of each size, of the features, refitted on so many rows."""
+
+    def create(self, trees: Nodes, rows: Indices, key: int) -> None:
+        super().create(trees, rows, key)
+        fitting = [seed for seed in self.seeds if len(seed) <= trees.shape[1]]
+        for row, seed in zip(rows, fitting, strict=False):
+            trees[row, : len(seed)] = seed
+        self.seeds = []
+
+    def keep(self, trees: Nodes, rows: Indices, sizes: Indices, scores: Doubles) -> None:
+        """Remember the trees that beat the record of their size."""
+        sizes = np.minimum(sizes, len(self._kept_scores) - 1)
+        better = np.flatnonzero(scores < self._kept_scores[sizes])
+        better = better[np.argsort(scores[better], kind="stable")]
+        for index in better[np.unique(sizes[better], return_index=True)[1]]:
+            tree = trees[rows[index]]
+            self._kept_trees[sizes[index]] = tree[: tree[0]["size"]].copy()
+            self._kept_scores[sizes[index]] = scores[index]
+
+    def to_state(self, trees: Nodes, living: Indices) -> State:
+        """The living and the remembered trees, end to end. Terminals count down from -1."""
+        sizes = trees["size"][living, 0]
+        others = [*self.front(), *self.seeds]
+        alive = trees[living, : sizes.max(initial=0)][
+            np.arange(sizes.max(initial=0)) < sizes[:, None]
+        ]
+        nodes = np.concatenate([alive, *others], dtype=NODE)
+        symbols = nodes["symbol"]
+        return {
+            "symbols": np.where(symbols < CONSTANT, symbols, CONSTANT - 1 - symbols),
+            "values": nodes["value"].copy(),
+            "sizes": np.array([*sizes, *map(len, others)], np.int64),
+        }
+
+    def resume(self, state: State) -> None:
+        """Take stored trees as seeds, but for those with symbols that are no longer allowed."""
+        stored = read_array(state, "symbols", np.int32, [None]).astype(np.int64)
+        values = read_array(state, "values", np.float32, [len(stored)])
+        ends = np.cumsum(read_array(state, "sizes", np.int64, [None]))
+        symbols = np.where(stored >= 0, stored, CONSTANT - 1 - stored)
+        allowed = {*self.grammar.functions, *self.grammar.terminals, CONSTANT, ADD, MUL}
+        trees = zip(np.split(symbols, ends), np.split(values, ends), strict=True)
+        self.seeds[:0] = [
+            from_symbols(labels, numbers, self.grammar.arity)
+            for labels, numbers in trees
+            if len(labels) and allowed.issuperset(labels)
+        ]
+
+    def front(self) -> list[Nodes]:
+        """The remembered trees that no smaller one equals, smallest first."""
+        records = np.minimum.accumulate(self._kept_scores)
+        return [
+            self._kept_trees[int(size)] for size in np.flatnonzero(records[1:] < records[:-1]) + 1
+        ]
+
+
+class PlainLane(Lane):
+    """The papers' regression: trees as they stand, on the features as they are."""
+
+    name = "plain"
+
+    def __init__(self, rows: TrainingRows, options: Options) -> None:
+        arity = arities(len(rows.X))
+        symbols = [*options.functions, *range(FIRST_INPUT, len(arity))]
+        limits = {"max_size": options.max_size, "max_depth": options.max_depth}
+        super().__init__(Grammar.of(arity, symbols, -1, initial_depth=INITIAL_DEPTH, **limits))
+        with np.errstate(over="ignore"):
+            columns = np.vstack([rows.X, rows.y, rows.weight / len(rows.y)], dtype=np.float32)
+        self._errors = ErrorSums(columns, options.loss)
+
+    def add_seed(self, formula: Formula) -> None:
+        self.seeds.append(to_tree(formula, self.grammar.arity))
+
+    def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
+        losses = self._errors(trees, rows, threads)
+        self.n_evaluations += len(rows)
+        self.best_loss = min(self.best_loss, float(losses.min()))
+        self.keep(trees, rows, trees["size"][rows, 0], losses)
+        return losses
+
+    def candidates(self, n_rows: int) -> list[Formula]:
+        return [to_formula(tree) for tree in self.front()]
+
+
+def stack(trees: list[Nodes], width: int) -> Nodes:
+    """Trees as the rows of one array."""
+    stacked = np.zeros((len(trees), width), NODE)
+    for row, tree in zip(stacked, trees, strict=True):
+        row[: len(tree)] = tree
+    return stacked

@@ -1,0 +1,143 @@
+"""The last touch, in float64: fit a short formula's numbers, and snap them to simple values."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.base.protocols import TrainingRows
+from skevo.kernels.least_squares import Doubles
+from skevo.symbolic.algebra import simplify
+from skevo.symbolic.formula import Formula, to_function
+from skevo.symbolic.inputs import mean_and_spread
+from skevo.symbolic.rules import EXACT
+
+_ROWS = 2000
+# A snap may cost this much of the misfit: the simple value lies within three standard errors.
+_TOLERATED = 9.0
+_FAR_OFF = 1e6  # the residual, in spreads of the target, of a row where the formula is undefined
+
+
+def polish(
+    formula: Formula, rows: TrainingRows, is_robust: bool, anchors: Collection[Formula]
+) -> Formula:
+    """Fit, snap and simplify, again and again while that shortens the formula."""
+    while True:
+        fit = _Fit(formula, rows, is_robust, anchors)
+        snapped = simplify(formula.with_numbers(fit.snapped()), anchors)
+        if snapped.size >= formula.size:
+            return snapped
+        formula = snapped
+
+
+def _is_free(formula: Formula, anchors: Collection[Formula]) -> Iterator[bool]:
+    """For each number in turn. Anchors and simple exponents stay as they are."""
+    if formula.operator == "number":
+        yield True
+    elif formula in anchors:
+        yield from [False] * len(formula.numbers)
+    for index, operand in enumerate(() if formula in anchors else formula.operands):
+        if (formula.operator, index, operand.operator) == ("pow", 1, "number"):
+            yield operand.value % 0.5 != 0
+        else:
+            yield from _is_free(operand, anchors)
+
+
+class _Fit:
+    def __init__(
+        self, formula: Formula, rows: TrainingRows, is_robust: bool, anchors: Collection[Formula]
+    ) -> None:
+        self.function, self.start = to_function(formula), formula.numbers
+        self.free = np.array(list(_is_free(formula, anchors)), bool)
+        self.X, self.y, weight = rows.X[:, :_ROWS], rows.y[:_ROWS], rows.weight[:_ROWS]
+        spread = mean_and_spread(self.y, weight)[1] or 1.0
+        self.scale = np.sqrt(weight / weight.mean()) / spread
+        self.is_robust = is_robust
+        self.n_observations = rows.n_observations * len(self.y) / len(rows.y)
+
+    def snapped(self) -> Doubles:
+        """Fix one number after another, the least certain first, while the fit stays as good."""
+        free = self.free.copy()
+        numbers, error = self._solve(self.start, free)
+        floor = 1e-12 * EXACT if error < EXACT else 0.0
+        limit = (error + floor) * np.exp(_TOLERATED / self.n_observations) + 1e4 * floor
+        for _ in range(2 * free.sum()):
+            for place, value in self._simple_values(numbers, free, limit):
+                trial, others = numbers.copy(), free.copy()
+                trial[place], others[place] = value, False
+                trial, error = self._solve(trial, others)
+                if error <= limit:
+                    numbers, free = trial, others
+                    break
+            else:
+                break
+        return numbers
+
+    def _residuals(self, numbers: Doubles) -> Doubles:
+        with np.errstate(all="ignore"):
+            residuals = (self.function(self.X, numbers) - self.y) * self.scale
+        return np.where(np.abs(residuals) < _FAR_OFF, residuals, _FAR_OFF)
+
+    def _error(self, residuals: Doubles) -> float:
+        return float(np.mean(np.abs(residuals)) ** 2 if self.is_robust else np.mean(residuals**2))
+
+    def _jacobian(self, numbers: Doubles, free: NDArray[np.bool_]) -> Doubles:
+        """By central differences, all in one evaluation."""
+        places = np.flatnonzero(free)
+        steps = np.zeros((len(numbers), len(places), 1))
+        steps[places, np.arange(len(places)), 0] = sizes = 1e-6 * (np.abs(numbers[places]) + 1e-300)
+        up, down = (self._residuals(numbers[:, None, None] + side) for side in (steps, -steps))
+        return ((up - down) / (2 * sizes[:, None])).T
+
+    def _solve(self, start: Doubles, free: NDArray[np.bool_]) -> tuple[Doubles, float]:
+        """Gauss-Newton from nearby, halving any step that does not help."""
+        numbers, residuals = start, self._residuals(start)
+        error = self._error(residuals)
+        for _ in range(30 if free.any() else 0):
+            trust = self._trust(residuals)
+            design, norms = _normalised(self._jacobian(numbers, free) * trust[:, None])
+            step = np.zeros_like(numbers)
+            step[free] = np.linalg.lstsq(design, -residuals * trust, rcond=1e-9)[0] / norms
+            for length in (1, 0.25, 0.05):
+                trial = self._residuals(numbers + length * step)
+                if self._error(trial) < error:
+                    numbers, residuals = numbers + length * step, trial
+                    break
+            before, error = error, self._error(residuals)
+            if error >= before * (1 - 0.05 / self.n_observations):
+                break
+        return numbers, error
+
+    def _trust(self, residuals: Doubles) -> Doubles:
+        """Row factors under which a squared residual stands for an absolute one."""
+        if not self.is_robust:
+            return np.ones_like(residuals)
+        typical = np.median(np.abs(residuals)) + 1e-20
+        return np.sqrt(typical / np.maximum(np.abs(residuals), 0.1 * typical))
+
+    def _simple_values(
+        self, numbers: Doubles, free: NDArray[np.bool_], error: float
+    ) -> list[tuple[int, float]]:
+        """Snaps that a linear estimate finds plausible; those to 0 first, as they save most."""
+        if not free.any():
+            return []
+        design, norms = _normalised(self._jacobian(numbers, free))
+        covariance = np.linalg.inv(design.T @ design + 1e-13 * np.eye(len(norms)))
+        variance = (
+            np.abs(np.diag(covariance)) * max(error, 1e-14) * len(self.y) / self.n_observations
+        )
+        reach = np.sqrt(_TOLERATED * variance) / norms
+        options = []
+        for place, value, slack in zip(np.flatnonzero(free), numbers[free], reach, strict=True):
+            for rank, simple in enumerate((0.0, np.sign(value), round(2 * value) / 2)):
+                is_near = not simple or error < EXACT or abs(simple - value) < 0.05 * abs(value)
+                if abs(simple - value) <= slack and is_near and abs(simple) < 100:
+                    options.append((rank, abs(simple - value) / slack, int(place), simple))
+        return [(place, simple) for *_, place, simple in sorted(options)]
+
+
+def _normalised(design: Doubles) -> tuple[Doubles, Doubles]:
+    peaks = np.abs(design).max(axis=0)
+    peaks[peaks == 0] = 1.0
+    norms = peaks * np.maximum(np.linalg.norm(design / peaks, axis=0), 1.0)
+    return design / norms, norms

@@ -1,0 +1,1 @@
+"""Trees as flat arrays: how they are made, recombined, written and evaluated."""

@@ -1,0 +1,189 @@
+"""Many trees as one list of instructions, in which each distinct subtree is computed once.
+
+The list runs over one block of rows at a time, so that its registers stay in the CPU's cache.
+"""
+
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.kernels.jit import helper, summing
+from skevo.kernels.least_squares import aligned_zeros, dot
+from skevo.trees.flat import Indices, Nodes
+from skevo.trees.functions import CONSTANT, FIRST_INPUT, apply
+
+BLOCK = 256
+# A register is a little longer than a block, or every fourth would share its cache sets.
+STRIDE = BLOCK + 16
+
+# Instructions that add to their `total` and leave no column.
+DOT, PRECISE_DOT = -1, -2
+
+INSTRUCTION = np.dtype(
+    [
+        ("symbol", np.int32),
+        ("left", np.int32),  # the instructions that give its operands; a unary one has two alike
+        ("right", np.int32),
+        ("value", np.float32),  # of a constant
+        ("register", np.int32),
+        ("last_use", np.int32),
+        ("total", np.float64),
+    ],
+    align=True,
+)
+
+Columns = NDArray[Any]  # (n_inputs, n_rows), of the same float type as the registers
+
+
+class Program(NamedTuple):
+    code: NDArray[Any]
+    length: Indices  # one element
+    buckets: NDArray[np.int32]  # a hash table over `code`; -1 is empty
+    stack: Indices
+    registers: Columns
+
+    @classmethod
+    def with_room(cls, n_instructions: int, dtype: type = np.float32) -> Self:
+        """Only the registers that a program really needs are ever touched."""
+        room = 1 << (n_instructions - 1).bit_length()
+        width = STRIDE * np.dtype(dtype).itemsize // 4
+        return cls(
+            np.empty(room, INSTRUCTION),
+            np.zeros(16, np.int64),
+            np.empty(2 * room, np.int32),
+            np.empty(room, np.int64),
+            aligned_zeros(room, width).view(dtype),
+        )
+
+
+@helper
+def clear(program: Program) -> None:
+    program.length[0] = 0
+    for bucket in range(len(program.buckets)):
+        program.buckets[bucket] = -1
+
+
+@helper
+def append(program: Program, symbol: int, left: int, right: int, value: Any) -> int:
+    """Add an instruction, and return its index."""
+    index = program.length[0]
+    program.length[0] += 1
+    new = program.code[index]
+    new["symbol"], new["left"], new["right"], new["value"] = symbol, left, right, value
+    new["register"], new["last_use"], new["total"] = index, index, 0.0
+    if symbol < CONSTANT:
+        program.code[left]["last_use"] = program.code[right]["last_use"] = index
+    return index
+
+
+@helper
+def emit(program: Program, symbol: Any, left: int, right: int) -> int:
+    """The index of this instruction, added unless it is there. A constant's `left` is its bits."""
+    mixed = (
+        symbol * 0x1F123BB5 + left * 0x2545F491 + right * 0x6C8E9CF570932BD5
+    ) * 0x27BB2EE687B0B0FD
+    mask = len(program.buckets) - 1
+    bucket = (mixed >> 36) & mask
+    while program.buckets[bucket] >= 0:
+        known = program.code[program.buckets[bucket]]
+        if known["symbol"] == symbol and known["left"] == left and known["right"] == right:
+            return program.buckets[bucket]
+        bucket = (bucket + 1) & mask
+    index = append(program, symbol, left, right, np.int32(left).view(np.float32))
+    program.buckets[bucket] = index
+    return index
+
+
+@helper
+def emit_input(program: Program, column: int) -> int:
+    return emit(program, FIRST_INPUT + column, 0, 0)
+
+
+@helper
+def emit_subtree(program: Program, tree: Nodes, root: int, fitting: bool) -> int:
+    """The instruction that gives this subtree's value.
+
+    For `fitting`, equal constants stay apart, and the `left` of each is its place in the tree.
+    """
+    stack, height = program.stack, 0
+    for position in range(root + tree[root]["size"] - 1, root - 1, -1):
+        node = tree[position]
+        left: Any = 0
+        right = 0
+        if node["size"] > 1:
+            is_binary = tree[position + 1]["size"] + 1 < node["size"]
+            left, right = stack[height - 1], stack[height - 1 - is_binary]
+            height -= 1 + is_binary
+        elif node["symbol"] == CONSTANT:
+            left = np.float32(node["value"]).view(np.int32)
+        if fitting and node["symbol"] == CONSTANT:
+            stack[height] = append(program, CONSTANT, position, 0, np.float32(node["value"]))
+        else:
+            stack[height] = emit(program, np.int64(node["symbol"]), left, right)
+        height += 1
+    return stack[0]
+
+
+@helper
+def reuse_registers(program: Program) -> None:
+    """Give each result the register most lately freed, which is likely still in the cache."""
+    code, free = program.code, program.stack
+    n_free = n_registers = 0
+    for index in range(program.length[0]):
+        instruction = code[index]
+        # It never writes over its own operand: overlap sends a loop down its scalar path.
+        if instruction["symbol"] >= 0:
+            if not n_free:
+                free[0], n_free, n_registers = n_registers, 1, n_registers + 1
+            n_free -= 1
+            instruction["register"] = free[n_free]
+        if instruction["symbol"] < CONSTANT:
+            for operand in (instruction["left"], instruction["right"]):
+                if code[operand]["last_use"] == index:
+                    code[operand]["last_use"] = -1
+                    free[n_free] = code[operand]["register"]
+                    n_free += 1
+
+
+@helper
+def run_block(program: Program, columns: Columns, first_row: int) -> int:
+    """Run the program on the block that starts at `first_row`, and return the block's width."""
+    code, registers = program.code, program.registers
+    width = min(BLOCK, columns.shape[1] - first_row)
+    for index in range(program.length[0]):
+        instruction = code[index]
+        symbol = instruction["symbol"]
+        target = registers[np.uint32(instruction["register"]), :width]
+        if symbol < CONSTANT:
+            left = registers[np.uint32(code[np.uint32(instruction["left"])]["register"]), :width]
+            right = registers[np.uint32(code[np.uint32(instruction["right"])]["register"]), :width]
+            if symbol == DOT:
+                instruction["total"] += dot(left, right)
+            elif symbol == PRECISE_DOT:
+                instruction["total"] += _precise_dot(left, right)
+            else:
+                apply(symbol, target, left, right)
+        elif symbol == CONSTANT:
+            value = instruction["value"]
+            for row in range(width):
+                target[row] = value
+        else:
+            source = columns[symbol - FIRST_INPUT, first_row:]
+            for row in range(width):
+                target[row] = source[row]
+    return width
+
+
+@summing
+def _precise_dot(left: Columns, right: Columns) -> float:
+    total = 0.0
+    for row in range(len(left)):
+        total += np.float64(left[row]) * np.float64(right[row])
+    return total
+
+
+@helper
+def finite_or_worst(loss: float) -> float:
+    return loss if abs(loss) < math.inf else math.inf

@@ -49,8 +49,8 @@ def learn_table(
 def weighted_median(values: NDArray[np.float64], weight: NDArray[np.float64]) -> float:
     """The median that repeating each value by its weight would give."""
     if weight.min() == weight.max():
-        ordered = np.sort(values)
-        low, high = ordered[(len(values) - 1) // 2], ordered[len(values) // 2]
+        parted = np.partition(values, len(values) // 2)
+        low, high = parted[: (len(values) + 1) // 2].max(), parted[len(values) // 2]
     else:
         order = np.argsort(values)
         below = np.cumsum(weight[order])

@@ -25,7 +25,8 @@ _DATE_AS_TEXT = re.compile(
     r"""\s*(
         \d{1,4} ([-/.\ ]) (\d\d?|[A-Z][a-z]{2,8}) \2 \d{1,4} ([\ T].*)?  # 2020-01-31, 31 Jan 2020
         | [A-Z][a-z]{2,8} \ \d\d?, \ \d{4} .*                            # January 31, 2020
-        | \d\d?:\d\d (:[\d.]+)?                                          # 23:59
+        | \d{4}-(0\d|1[0-2])                                             # 2020-01
+        | \d\d?:\d\d (:[\d.]+)? (\ ?[AaPp][Mm])?                         # 23:59
     )\s*""",
     re.VERBOSE,
 )
@@ -33,6 +34,7 @@ _DATE_AS_TEXT = re.compile(
 _MAX_CATEGORIES_WITH_UNIT = 32
 # The first distinct values of a text column are enough to tell what it holds.
 _VALUES_INSPECTED = 1000
+_OR_DECLARE = " If it holds categories, give it the dtype 'category'."
 
 
 class Categories(NamedTuple):
@@ -69,11 +71,19 @@ def as_found(cells: Cells, what: str) -> Parsed:
         return as_numbers(cells, what)
     codes, values = _factorize(cells, what)
     inspected = values[:_VALUES_INSPECTED]
-    if _has_times(inspected) or _mostly(_DATE_AS_TEXT, inspected):
+    counts = np.bincount(codes + 1)[1 : 1 + len(inspected)]
+
+    def mostly(pattern: re.Pattern[str]) -> bool:
+        matches = np.array([bool(pattern.fullmatch(str(value))) for value in inspected])
+        return max(matches.mean(), np.average(matches, weights=counts)) >= 0.5
+
+    if _has_times(inspected):
         raise _dates_error(what)
-    has_units = len(values) > _MAX_CATEGORIES_WITH_UNIT and _mostly(_NUMBER_WITH_UNIT, inspected)
-    if has_units or _mostly(_NUMBER_AS_TEXT, inspected):
-        raise _text_error(what, inspected, "If it holds categories, give it the dtype 'category'.")
+    if mostly(_DATE_AS_TEXT):
+        raise _dates_error(what, _OR_DECLARE)
+    has_units = len(values) > _MAX_CATEGORIES_WITH_UNIT and mostly(_NUMBER_WITH_UNIT)
+    if has_units or mostly(_NUMBER_AS_TEXT):
+        raise _text_error(what, inspected, _OR_DECLARE)
     return Categories(codes, list(map(_as_category, values)))
 
 
@@ -89,7 +99,7 @@ def as_numbers(cells: Cells, what: str) -> NDArray[np.float64]:
             values = _factorize(array, what)[1][:_VALUES_INSPECTED]
             if _has_times(values):
                 raise _dates_error(what)
-            raise _text_error(what, values, "It has to hold numbers.")
+            raise _text_error(what, values)
         array = np.where(pd.isna(array), np.nan, array)
     numbers = np.ascontiguousarray(array, np.float64)
     if np.isinf(numbers).any():
@@ -143,22 +153,18 @@ def _has_times(values: list[Any]) -> bool:
     return any(isinstance(value, _TIMES) for value in values)
 
 
-def _mostly(pattern: re.Pattern[str], values: list[Any]) -> bool:
-    return 2 * sum(bool(pattern.fullmatch(str(value))) for value in values) >= len(values)
-
-
-def _dates_error(what: str) -> ValueError:
+def _dates_error(what: str, otherwise: str = "") -> ValueError:
     return ValueError(
         f"{what} holds dates or times. Turn them into the numbers that matter, such as days "
-        "since a start or the month, or drop them."
+        f"since a start or the month, or drop them.{otherwise}"
     )
 
 
-def _text_error(what: str, values: list[Any], otherwise: str) -> ValueError:
+def _text_error(what: str, values: list[Any], otherwise: str = "") -> ValueError:
     texts = [value for value in values if not _is_number(value)]
     # Show the cell that kept the column from being parsed, if there is one.
     example = min(texts, key=lambda text: bool(re.fullmatch(r"[-+\d.eE]+", str(text))))
     return ValueError(
         f"{what} holds text such as {example!r} where numbers are expected. Convert it with "
-        "pandas.to_numeric, or read the file with na_values=, decimal= or thousands=. " + otherwise
+        f"pandas.to_numeric, or read the file with na_values=, decimal= or thousands=.{otherwise}"
     )

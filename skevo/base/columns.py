@@ -30,7 +30,7 @@ class Columns:
     def __init__(self, X: Any) -> None:
         if issparse(X):
             raise TypeError("Sparse input is not supported. Make it dense with X.toarray().")
-        is_frame = hasattr(X, "columns")
+        is_frame = hasattr(X, "shape") and hasattr(X, "columns")
         self.labels: list[Any] | None = list(X.columns) if is_frame else None
         self._source = X if is_frame else _as_array(X)
         _check_shape(self._source.shape)
@@ -42,7 +42,10 @@ class Columns:
             return self.matrix[:, position]
         if isinstance(self._source, pd.DataFrame):
             return cells_of(self._source.iloc[:, position])
-        return cells_of(self._source[:, position])
+        cells = cells_of(self._source[:, position])
+        if cells.ndim > 1:
+            raise TypeError(f"{self.describe(position)} is nested. Split it into plain columns.")
+        return cells
 
     def __iter__(self) -> Iterator[Cells]:
         if self.matrix is None or self.matrix.flags.f_contiguous:

@@ -96,11 +96,13 @@ def _informative(
     candidates: Iterator[tuple[Feature, NDArray[Any]]], used: slice | NDArray[np.bool_]
 ) -> Iterator[tuple[Feature, NDArray[Any]]]:
     """Leave out the features that are constant, or equal to an earlier one, on the used rows."""
-    alike: defaultdict[float, list[NDArray[Any]]] = defaultdict(list)
+    alike: defaultdict[tuple[Any, ...], list[NDArray[Any]]] = defaultdict(list)
     for feature, values in candidates:
         seen = values[used]
-        earlier = alike[float(seen[:: 1 + len(seen) // 1000].sum())]
-        if seen.min() < seen.max() and not any(np.array_equal(seen, e[used]) for e in earlier):
+        lowest, highest = seen.argmin(), seen.argmax()
+        # Features are compared in full only if these few traits agree.
+        earlier = alike[lowest, highest, float(seen[lowest]), float(seen[highest])]
+        if lowest != highest and not any(np.array_equal(seen, other[used]) for other in earlier):
             earlier.append(values)
             yield feature, values
 

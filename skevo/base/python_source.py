@@ -30,7 +30,7 @@ def _column(X, name, position):
     else:
         cells = np.asarray(X, dtype=None if hasattr(X, "shape") else object)[:, position]
     if cells.dtype == object:
-        gaps = [cell is None or type(cell).__name__ == "NAType" for cell in cells]
+        gaps = [type(cell).__name__ in ("NoneType", "NAType", "NaTType") for cell in cells]
         cells = np.where(gaps, np.nan, cells)
     return cells
 """

@@ -69,6 +69,7 @@ def test_every_kind_of_gap_is_the_same(line, clean, change):
     [
         (["130", "165", "?"], r"text such as '\?'.*na_values"),
         ([130, 165.0, "?"], r"text such as '\?'"),
+        (["0", "0", "0", "?", "n/a"], r"text such as '\?'"),
         (["1,5", "2,25", "3"], "text such as '1,5'.*decimal="),
         (["1", "2", "3"], "text such as '1'.*to_numeric.*category"),
         (["$1,200.50", "12 %", " 3e-4"], "text"),
@@ -82,6 +83,7 @@ def test_every_kind_of_gap_is_the_same(line, clean, change):
         (["2020-01-31", "2020-02-01 10:00"], "dates"),
         (["31.01.2020", "1/2/20"], "dates"),
         (["31 Jan 2020", "February 1, 2020"], "dates"),
+        (["2020-01", "9:30 PM"], "dates"),
         ([1.0, -np.inf], "infinity, first in row 1"),
         ([1j, 2], "complex"),
         ([[1], [2, 3]], "string or a number"),
@@ -113,6 +115,7 @@ def test_an_ambiguous_column_is_named_with_the_cure(line, clean, cells, cause):
         ({"X": [[1], [2, 3], [4]]}, "same length"),
         ({"X": pd.Series([1, 2, 3])}, "Reshape"),
         ({"X": np.ma.masked_equal([[1], [2], [4]], 2)}, "Masked.*filled"),
+        ({"X": pl.DataFrame({"a": [{"b": 1, "c": 2}] * 3})}, "'a' of X is nested"),
         ({"X": None}, "2D array"),
         ({"X": pd.DataFrame([[1, 2], [3, 5], [4, 4]], columns=["a", "a"])}, "both named 'a'"),
     ],

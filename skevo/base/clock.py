@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
@@ -54,9 +55,8 @@ def interrupt_held() -> Iterator[None]:
 
     def hold(number: int, frame: FrameType | None) -> None:
         is_urgent = _compiler.interrupt_waiting or _compiler.depth
-        # Stays set if urgent too, since the compiler's C callbacks can swallow an exception.
         _compiler.interrupt_waiting = True
-        if is_urgent:
+        if is_urgent and not _is_in_llvm_callback(frame):
             handler(number, frame)
 
     signal.signal(signal.SIGINT, hold)
@@ -67,3 +67,9 @@ def interrupt_held() -> Iterator[None]:
         signal.signal(signal.SIGINT, handler)
     if is_waiting:
         handler(signal.SIGINT, None)
+
+
+def _is_in_llvm_callback(frame: FrameType | None) -> bool:
+    """An exception there would be printed and lost, along with the code just compiled."""
+    modules = (caller.f_globals.get("__name__") for caller, _ in traceback.walk_stack(frame))
+    return "llvmlite.binding.executionengine" in modules

@@ -1,0 +1,1 @@
+"""NEAT: networks whose topology evolves, in species that a niching rule weighs."""

@@ -1,0 +1,173 @@
+"""The scikit-learn estimator."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from skevo.base.checks import ParameterError, check_choice, check_integer, check_real
+from skevo.base.protocols import State, TrainingRows
+from skevo.base.regressor import EvolutionaryRegressor
+from skevo.base.table import Table
+from skevo.neat.activations import NAMES
+from skevo.neat.checkpoint import read_census
+from skevo.neat.network import Network
+from skevo.neat.niching import CRITERIA, RULES
+from skevo.neat.run import NEATRun, Plan
+from skevo.neat.settings import Settings
+
+# When the hybrid rule turns to topology if the number of generations is open.
+_HYBRID_SWITCH = 100
+
+
+class NEATRegressor(EvolutionaryRegressor):
+    """DOC"""
+
+    _published: ClassVar[dict[str, Any]] = {
+        "population_size": 200,
+        "generations": 500,
+        "niching": "standard",
+        "compatibility_threshold": 3.0,
+        "add_node_probability": 0.03,
+        "add_link_probability": 0.08,
+        "prune_probability": 0.0,
+        "activations": ("logistic",),
+        "n_candidates": 0,
+        "training_steps": 0,
+        "regularization": 0.0,
+        "n_runs": 1,
+        "validation_fraction": 0.0,
+        "max_samples": None,
+        "patience": None,
+    }
+
+    def __init__(
+        self,
+        *,
+        population_size: int = 10,
+        generations: int | None = 40,
+        niching: str = "rank",
+        rank_criteria: Sequence[str] = ("growth",),
+        compatibility_threshold: float | str = "auto",
+        target_species: int = 3,
+        add_node_probability: float = 0.9,
+        add_link_probability: float = 0.1,
+        prune_probability: float = 0.3,
+        max_nodes: int = 120,
+        activations: Sequence[str] = ("step", "bump", "relu"),
+        n_candidates: int = 8,
+        training_steps: int = 16,
+        regularization: float = 1.0,
+        n_runs: int = 16,
+        validation_fraction: float = 0.25,
+        max_samples: int | None = 4096,
+        patience: int | None = 15,
+        max_time: float | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.population_size = population_size
+        self.generations = generations
+        self.niching = niching
+        self.rank_criteria = rank_criteria
+        self.compatibility_threshold = compatibility_threshold
+        self.target_species = target_species
+        self.add_node_probability = add_node_probability
+        self.add_link_probability = add_link_probability
+        self.prune_probability = prune_probability
+        self.max_nodes = max_nodes
+        self.activations = activations
+        self.n_candidates = n_candidates
+        self.training_steps = training_steps
+        self.regularization = regularization
+        self.n_runs = n_runs
+        self.validation_fraction = validation_fraction
+        self.max_samples = max_samples
+        self.patience = patience
+        self.max_time = max_time
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @property
+    def network_(self) -> Network:
+        """The fitted network, with its `nodes` and `links` under the columns' names."""
+        network, features = self._model, self._table.features
+        assert isinstance(network, Network)
+        return replace(network, labels=[features[index].label for index in network.features])
+
+    @property
+    def species_sizes_(self) -> pd.DataFrame:
+        """The `size` of each `species` of each `run` in each `generation`."""
+        census = read_census(self._fitted.run)
+        return pd.DataFrame(census, columns=["generation", "run", "species", "size"])
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._settings(n_features=0)
+        self._plan()
+
+    def _start(
+        self, rows: TrainingRows, table: Table, seed: int, previous: State | None
+    ) -> NEATRun:
+        return NEATRun(rows, self._settings(len(rows.X)), self._plan(), seed, previous)
+
+    @staticmethod
+    def _model_from_state(state: State, n_features: int) -> Network:
+        return Network.from_state(state, n_features)
+
+    def _settings(self, n_features: int) -> Settings:
+        check_choice("niching", self.niching, RULES)
+        threshold, is_steered = self.compatibility_threshold, False
+        if isinstance(threshold, str):
+            check_choice("compatibility_threshold", threshold, ["auto"])
+            threshold, is_steered = 0.0, True
+        n_candidates = check_integer("n_candidates", self.n_candidates, 0)
+        training_steps = check_integer("training_steps", self.training_steps, 0, 10**9)
+        return Settings(
+            n_inputs=n_features + 1,
+            max_nodes=check_integer("max_nodes", self.max_nodes, 0),
+            guided=n_candidates > 0 or training_steps > 0,
+            niching=RULES.index(self.niching),
+            rank_criteria=_as_bits("rank_criteria", self.rank_criteria, CRITERIA),
+            hybrid_switch=int(self.generations) // 2 if self.generations else _HYBRID_SWITCH,
+            compatibility_threshold=check_real("compatibility_threshold", threshold, 0),
+            target_species=check_integer("target_species", self.target_species, 1) * is_steered,
+            add_node_probability=self._probability("add_node_probability"),
+            add_link_probability=self._probability("add_link_probability"),
+            prune_probability=self._probability("prune_probability"),
+            activations=_as_bits("activations", self.activations, NAMES),
+            n_candidates=n_candidates,
+            training_steps=training_steps,
+            regularization=check_real("regularization", self.regularization, 0, 1e9),
+        )
+
+    def _plan(self) -> Plan:
+        return Plan(
+            population_size=int(self.population_size),
+            n_runs=check_integer("n_runs", self.n_runs, 1),
+            validation_fraction=check_real("validation_fraction", self.validation_fraction, 0, 0.9),
+            max_samples=self._limit("max_samples"),
+            patience=self._limit("patience"),
+        )
+
+    def _probability(self, name: str) -> float:
+        return check_real(name, getattr(self, name), 0, 1)
+
+    def _limit(self, name: str) -> int | None:
+        value = getattr(self, name)
+        return None if value is None else check_integer(name, value, 1)
+
+
+def _as_bits(name: str, chosen: Any, choices: Sequence[str]) -> int:
+    """A bit for each of `choices` that is among `chosen`, a name or a collection of names."""
+    names = [chosen] if isinstance(chosen, str) else chosen
+    if not isinstance(names, list | tuple | set | frozenset) or not names:
+        raise ParameterError(f"{name} must be a tuple of one or more of {choices}, not {chosen!r}.")
+    for each in names:
+        check_choice(f"Each of {name}", each, choices)
+    return sum(1 << position for position, choice in enumerate(choices) if choice in names)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skevo.kernels.jit import inlined
-from skevo.neat.lanes import Lanes, exponential, zeros
+from skevo.neat.lanes import Lanes, hyperbolic_tangent, zeros
 
 IDENTITY, LOGISTIC, STEP, BUMP, RELU = range(5)
 
@@ -59,7 +59,7 @@ def activate(kind: int, z: Lanes) -> Lanes:
     if kind == RELU:
         return 0.5 * (z + abs(z))
     if kind == LOGISTIC:
-        return 1 / (1 + exponential(-1 * z))
+        return 0.5 + 0.5 * hyperbolic_tangent(0.5 * z)
     return z
 
 

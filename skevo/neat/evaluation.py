@@ -22,18 +22,16 @@ def value_at(slot: int, inputs: Floats, values: Floats) -> Lanes:
 @helper
 def forward(genome: Genes, inputs: Floats, values: Floats, sums: Floats) -> int:
     """Compute every node on one block. Returns the output's row in `values`."""
-    position = node = 0
-    while position < len(genome):
-        kind, z = genome[position].activation, zeros()
-        while position < len(genome) and genome[position].target == len(inputs) + node:
-            gene = genome[position]
-            if gene.enabled:
-                z = z + gene.weight * value_at(gene.source, inputs, values)
-            position += 1
-        z = z * GAINS[kind]
-        store(sums, node, z)
-        store(values, node, activate(kind, z))
-        node += 1
+    node, z = 0, zeros()
+    for position in range(len(genome)):
+        gene = genome[position]
+        weight = gene.weight if gene.enabled else np.float32(0)
+        z = z + weight * value_at(gene.source, inputs, values)
+        if position + 1 == len(genome) or genome[position + 1].target != gene.target:
+            z = z * GAINS[gene.activation]
+            store(sums, node, z)
+            store(values, node, activate(gene.activation, z))
+            node, z = node + 1, zeros()
     return node - 1
 
 

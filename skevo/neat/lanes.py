@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from skevo.kernels.least_squares import Floats
-from skevo.kernels.maths import exp
+from skevo.kernels.maths import tanh
 
 BLOCK = 64
 
@@ -55,9 +55,9 @@ def total(lanes: Lanes) -> np.float32:
     return lanes.sum()
 
 
-def exponential(x: Any) -> Any:
-    """The kernels' `exp`, of lanes or of a float64."""
-    return exp(x)
+def hyperbolic_tangent(x: Any) -> Any:
+    """The kernels' `tanh`, of lanes or of a float64."""
+    return tanh(x)
 
 
 def _compiled(function: Any, result: Any, *arguments: Any) -> Callable[[Any], Any]:
@@ -132,20 +132,20 @@ def _abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _call(builder, "fabs", _VECTOR, *values)
 
 
-@_compiled(exponential, types.float64, types.Float)
-def _exponential_of_one(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.compile_internal(builder, lambda x: exp(x), signature, values)
+@_compiled(hyperbolic_tangent, types.float64, types.Float)
+def _tanh_of_one(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return context.compile_internal(builder, lambda x: tanh(x), signature, values)
 
 
-@_compiled(exponential, _lanes, _LanesType)
-def _exponential(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+@_compiled(hyperbolic_tangent, _lanes, _LanesType)
+def _tanh(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """A loop over the lanes, which LLVM vectorises again."""
     memory = cgutils.alloca_once_value(builder, values[0])
     floats = builder.bitcast(memory, ir.FloatType().as_pointer())
     with cgutils.for_range(builder, context.get_constant(types.intp, BLOCK)) as loop:
         lane = builder.gep(floats, [loop.index])
         scalar = types.float32(types.float32)
-        builder.store(_exponential_of_one(context, builder, scalar, [builder.load(lane)]), lane)
+        builder.store(_tanh_of_one(context, builder, scalar, [builder.load(lane)]), lane)
     return builder.load(memory)
 
 

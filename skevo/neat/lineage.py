@@ -7,7 +7,7 @@ from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.neat.generation import form_species, grow_members, judge, score_members, train_champions
 from skevo.neat.genome import Genes
-from skevo.neat.population import Population, Records, genome_of
+from skevo.neat.population import Population, Records
 from skevo.neat.reproduction import reproduce
 from skevo.neat.samples import Sample
 from skevo.neat.settings import Settings
@@ -39,16 +39,17 @@ class Lineage:
 
     @property
     def species(self) -> Records:
-        return self.population.species[: self.population.status[0].n_species]
+        return self.population.species[: self.population.status["n_species"][0]]
 
     @property
     def best(self) -> Genes:
-        return genome_of(self.population.current, self.population.status[0].best)
+        (genes, members), best = self.population.current, self.population.status["best"][0]
+        return genes[best, : members["n_genes"][best]]
 
     @property
     def work(self) -> float:
         """About how many elementary operations it takes to score the population."""
-        return len(self.population.current.members) * len(self.best) * self.sample.target.size
+        return float(self.population.parents.members["n_genes"].sum()) * self.sample.target.size
 
     def _score(self, key: int, threads: Threads, workspaces: Sequence[Workspace]) -> None:
         genomes, sample, settings = self.population.current, self.sample, self.settings

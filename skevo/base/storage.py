@@ -106,6 +106,8 @@ def _to_json(value: Any) -> Any:
         return {key: _to_json(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_to_json(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return _to_json(tuple(sorted(value)))
     if isinstance(value, tuple):
         return {"$tuple": _to_json(list(value))}
     if isinstance(value, np.ndarray):

@@ -14,6 +14,9 @@ from skevo.neat.stagnation import record_progress
 from skevo.neat.training import train
 from skevo.neat.workspace import Workspace
 
+# All genomes are scored on this many blocks, while they are in the cache, before the next ones.
+_CACHED_BLOCKS = 64
+
 
 @kernel
 def score(genome: Genes, sample: Sample, workspace: Workspace) -> float:
@@ -27,7 +30,12 @@ def score_members(
     genomes: Genomes, start: int, stop: int, sample: Sample, workspace: Workspace
 ) -> None:
     for index in range(start, stop):
-        genomes.members[index].loss = score(genome_of(genomes, index), sample, workspace)
+        genomes.members[index].loss = 0.0
+    for first in range(0, len(sample.inputs), _CACHED_BLOCKS):
+        span = slice(first, first + _CACHED_BLOCKS)
+        part = Sample(sample.inputs[span], sample.target[span], sample.weight[span], 0, 0.0)
+        for index in range(start, stop):
+            genomes.members[index].loss += score(genome_of(genomes, index), part, workspace)
 
 
 @kernel

@@ -3,9 +3,11 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from skevo.kernels.jit import helper, inlined
 from skevo.kernels.least_squares import Floats
-from skevo.kernels.random import below, uniform
+from skevo.kernels.random import Stream, below, uniform
 from skevo.neat.activations import GAINS, activate
 from skevo.neat.evaluation import mean_square, value_at
 from skevo.neat.genome import (
@@ -32,10 +34,11 @@ _NODES_PER_GROWTH = 3
 # Nodes that read hidden ones get ids from here up, and read only lower ids. Two layers keep the
 # exported expression, which repeats a node wherever it is read, in proportion to the network.
 _SECOND_LAYER = 2**30
-_HIDDEN_SOURCE_PROBABILITY = 0.3
-# So often, a feature is drawn from those that hidden nodes already read, which finds the few
-# that matter in a wide table.
-_PROVEN_FEATURE_PROBABILITY = 0.3
+_HIDDEN_SOURCE_PROBABILITY = 0.4
+# With this many features, half the draws are from those that the genome already reads. The share
+# rises with their number, which finds the few that matter in a wide table.
+_BLIND_DRAWS = 30
+_DRAW_ATTEMPTS = 4
 _WEIGHT_NORM = 1.5
 # The share of its least-squares output weight that a new node starts with.
 _SHRINKAGE = 0.7
@@ -83,10 +86,10 @@ def _draw_candidate(
     """Draw and count the links into a node, whose sum is 0 on a random row. It has no id yet."""
     stream = workspace.stream
     kind = draw_activation(settings.activations, stream)
-    first_layer = genome[: first_into(genome, len(genome), _SECOND_LAYER)]
+    n_first = first_into(genome, len(genome), _SECOND_LAYER)
     count, norm = 1, 0.0
     for _ in range(1 + below(stream, MAX_FAN_IN) if settings.n_inputs > 1 else 0):
-        source, slot = _draw_source(first_layer, settings.n_inputs, workspace)
+        source, slot = _draw_source(genome, n_first, settings.n_inputs, stream)
         is_new = True
         for earlier in range(1, count):
             is_new &= links[earlier].source != slot
@@ -107,16 +110,17 @@ def _draw_candidate(
     return count
 
 
-@inlined
-def _draw_source(first_layer: Genes, n_inputs: int, workspace: Workspace) -> tuple[int, int]:
-    """The id and the slot of a feature, or of a node in the first layer."""
-    feature, chance = 1 + below(workspace.stream, n_inputs - 1), uniform(workspace.stream)
-    if len(first_layer):
-        gene = first_layer[below(workspace.stream, len(first_layer))]
-        if chance < _HIDDEN_SOURCE_PROBABILITY:
-            return target_id(gene.innovation), gene.target + 0
-        if chance > 1 - _PROVEN_FEATURE_PROBABILITY and BIAS < gene.source < n_inputs:
-            feature = gene.source + 0
+@helper
+def _draw_source(genome: Genes, n_first: int, n_inputs: int, stream: Stream) -> tuple[int, int]:
+    """The id and the slot of a feature, or of a node that the first `n_first` genes lead into."""
+    if n_first and uniform(stream) < _HIDDEN_SOURCE_PROBABILITY:
+        gene = genome[below(stream, n_first)]
+        return target_id(gene.innovation), np.int64(gene.target)
+    feature = 1 + below(stream, n_inputs - 1)
+    if uniform(stream) > _BLIND_DRAWS / (_BLIND_DRAWS + n_inputs):
+        for _ in range(_DRAW_ATTEMPTS):
+            source = source_id(genome[below(stream, len(genome))].innovation)
+            feature = source if BIAS < source < n_inputs else feature
     return feature, feature
 
 

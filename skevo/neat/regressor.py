@@ -14,8 +14,8 @@ from skevo.neat.activations import NAMES
 from skevo.neat.checkpoint import read_census
 from skevo.neat.network import Network
 from skevo.neat.niching import CRITERIA, RULES
-from skevo.neat.run import NEATRun, Plan
-from skevo.neat.settings import Settings
+from skevo.neat.run import NEATRun
+from skevo.neat.settings import Plan, Settings
 
 # When the hybrid rule turns to topology if the number of generations is open.
 _HYBRID_SWITCH = 100
@@ -46,23 +46,23 @@ class NEATRegressor(EvolutionaryRegressor):
         self,
         *,
         population_size: int = 10,
-        generations: int | None = 40,
-        niching: str = "rank",
+        generations: int | None = 50,
+        niching: str = "standard",
         rank_criteria: Sequence[str] = ("growth",),
         compatibility_threshold: float | str = "auto",
         target_species: int = 3,
         add_node_probability: float = 0.9,
         add_link_probability: float = 0.1,
         prune_probability: float = 0.3,
-        max_nodes: int = 120,
+        max_nodes: int = 150,
         activations: Sequence[str] = ("step", "bump", "relu"),
         n_candidates: int = 8,
         training_steps: int = 16,
         regularization: float = 1.0,
         n_runs: int = 16,
         validation_fraction: float = 0.25,
-        max_samples: int | None = 4096,
-        patience: int | None = 15,
+        max_samples: int | None = 5096,
+        patience: int | None = 12,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,

@@ -1,11 +1,10 @@
 """A whole fit: independent lineages in step, and the best average of their champions so far."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from skevo.base.checks import check_memory
 from skevo.base.protocols import State, TrainingRows
 from skevo.base.state import read_integer, read_list, read_real, read_state, require
 from skevo.kernels.random import derive_key
@@ -18,30 +17,18 @@ from skevo.neat.checkpoint import (
     read_census,
     restore_population,
 )
-from skevo.neat.founders import choose_ridge, found_at_random, found_on_ridge
-from skevo.neat.genome import GENE, Genes, capacity
-from skevo.neat.lanes import BLOCK
+from skevo.neat.founders import Ridge, found_at_random, found_on_ridge
+from skevo.neat.genome import Genes, capacity
 from skevo.neat.lineage import Lineage
 from skevo.neat.network import Network
 from skevo.neat.population import empty_population
-from skevo.neat.samples import bag_size, draw_bags, take_sample
-from skevo.neat.scaling import Scaling, learn_scaling
-from skevo.neat.settings import Settings
-from skevo.neat.validation import Validation
+from skevo.neat.preparation import prepare
+from skevo.neat.scaling import Scaling
+from skevo.neat.settings import Plan, Settings
 from skevo.neat.workspace import Workspace, new_workspace
 
 # A loss on the scaled target that float32 cannot tell from 0.
 _EXACT = 1e-12
-
-
-class Plan(NamedTuple):
-    """The parameters that no kernel reads."""
-
-    population_size: int
-    n_runs: int
-    validation_fraction: float
-    max_samples: int | None
-    patience: int | None
 
 
 class NEATRun:
@@ -50,42 +37,27 @@ class NEATRun:
     def __init__(
         self, rows: TrainingRows, settings: Settings, plan: Plan, seed: int, previous: State | None
     ) -> None:
-        n_rows = len(rows.y)
-        n_seen = bag_size(n_rows, plan.validation_fraction, plan.max_samples)
-        _check_room(settings, plan, n_seen)
-        if previous is None:
-            self._scaling = learn_scaling(rows, settings.guided)
-        else:
-            self._scaling = Scaling.from_state(read_state(previous, "scaling"), settings.n_inputs)
-        rng = np.random.default_rng(seed)
-        bags = draw_bags(n_rows, n_seen, plan.n_runs, rng)
-        first_rows = take_sample(rows, np.arange(n_rows)[: plan.max_samples], self._scaling)
-        alpha = 0.0
-        if settings.guided:
-            alpha, ridge_loss = choose_ridge(first_rows)
-            settings = settings._replace(
-                linear_penalty=settings.regularization * alpha / ridge_loss
-            )
-        room = capacity(settings.n_inputs, settings.max_nodes)
-        self._lineages = [
-            Lineage(
-                empty_population(plan.population_size, room),
-                take_sample(rows, bag, self._scaling),
-                settings,
-                derive_key(seed, run),
-            )
-            for run, bag in enumerate(bags)
-        ]
+        rng, scaling = np.random.default_rng(seed), None
+        if previous is not None:
+            scaling = Scaling.from_state(read_state(previous, "scaling"), settings.n_inputs)
+        prepared = prepare(rows, settings, plan, scaling, rng)
+        self._scaling, samples, self._validation, ridge, self._is_constant = prepared
+        if ridge is not None:
+            precision = ridge.alpha / max(ridge.loss, _EXACT)
+            settings = settings._replace(linear_penalty=settings.regularization * precision)
         self._settings, self._plan = settings, plan
-        self._validation = Validation(first_rows, bags)
+        shape = plan.population_size, capacity(settings.n_inputs, settings.max_nodes)
+        self._lineages = [
+            Lineage(empty_population(*shape), sample, settings, derive_key(seed, run))
+            for run, sample in enumerate(samples)
+        ]
         self._workspaces: list[Workspace] = []
-        self._is_constant = np.ptp(rows.y) == 0 and previous is None
         self._best: list[Genes] = []
         self._best_loss = math.inf
         self._census: list[Any] = []
         self._generation = self._stale = self.n_evaluations = 0
         if previous is None:
-            self._found(alpha, rng)
+            self._found(ridge, rng)
         else:
             self._resume(previous)
 
@@ -163,10 +135,10 @@ class NEATRun:
             rows[:, 2], rows[:, 3] = living["label"], living["n_members"]
             self._census.append(rows)
 
-    def _found(self, alpha: float, rng: np.random.Generator) -> None:
+    def _found(self, ridge: Ridge | None, rng: np.random.Generator) -> None:
         for lineage in self._lineages:
-            if self._settings.guided:
-                found_on_ridge(lineage.population.current, lineage.sample, alpha)
+            if ridge is not None:
+                found_on_ridge(lineage.population.current, lineage.sample, ridge)
             else:
                 found_at_random(lineage.population.current, self._settings.n_inputs, rng)
 
@@ -188,13 +160,5 @@ class NEATRun:
         for lineage, stored in zip(self._lineages, populations, strict=True):
             restore_population(lineage.population, stored, self._settings, same_rows)
         self._census = [read_census(state)]
-        self._generation = read_integer(state, "generation", 1)
+        self._generation = read_integer(state, "generation", 1, 2**30)
         self.n_evaluations = read_integer(state, "n_evaluations")
-
-
-def _check_room(settings: Settings, plan: Plan, n_rows: int) -> None:
-    genomes = 2 * plan.population_size * capacity(settings.n_inputs, settings.max_nodes)
-    sample = 4 * (n_rows + BLOCK) * (settings.n_inputs + 8)
-    workspace = 4 * (n_rows * bool(settings.n_candidates) + 3 * BLOCK) * settings.max_nodes
-    advice = "Lower population_size, n_runs, max_nodes or max_samples."
-    check_memory(plan.n_runs * (genomes * GENE.itemsize + sample) + workspace, advice)

@@ -30,6 +30,27 @@ def count_blocks(n_rows: int) -> int:
     return -(-n_rows // BLOCK)
 
 
+def first_rows(rows: TrainingRows, limit: int) -> TrainingRows:
+    n_observations = rows.n_observations * min(limit / len(rows.y), 1.0)
+    weight = rows.weight[:limit]
+    return TrainingRows(rows.X[:, :limit], rows.y[:limit], weight / weight.mean(), n_observations)
+
+
+def repeat_rows(rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
+    """A row for each observation again, where equal ones were merged.
+
+    Leaving out all the observations of one target value at once would bias a run against it.
+    """
+    if rows.n_observations < len(rows.y) + 0.5:
+        return rows
+    counts = np.maximum(np.rint(rows.weight * rows.n_observations / len(rows.y)), 1).astype(int)
+    taken = rng.permutation(np.repeat(np.arange(len(counts)), counts))
+    weight = (rows.weight / counts)[taken]
+    return TrainingRows(
+        rows.X[:, taken], rows.y[taken], weight / weight.mean(), rows.n_observations
+    )
+
+
 def bag_size(n_rows: int, validation_fraction: float, max_samples: int | None) -> int:
     """The number of rows that each run evolves on."""
     return min(max(n_rows - int(validation_fraction * n_rows), 1), max_samples or n_rows)
@@ -64,11 +85,11 @@ def take_sample(rows: TrainingRows, chosen: Indices, scaling: Scaling) -> Sample
 
 
 def as_table(sample: Sample) -> tuple[Doubles, Doubles, Doubles]:
-    """The inputs (a row of them for each row), the target and the weights, without the filling."""
+    """The inputs (row by row), the target, and the weights in observations, without the filling."""
     inputs = sample.inputs.swapaxes(1, 2).reshape(sample.target.size, -1)
-    X, y, weight = inputs, sample.target.ravel(), sample.weight.ravel()
-    end = sample.n_rows
-    return X[:end].astype(float), y[:end].astype(float), weight[:end].astype(float)
+    parts = inputs, sample.target.ravel(), sample.weight.ravel()
+    X, y, weight = (part[: sample.n_rows].astype(float) for part in parts)
+    return X, y, weight * sample.n_observations
 
 
 def _as_blocks(values: Doubles) -> Floats:

@@ -12,8 +12,6 @@ from skevo.kernels.least_squares import Doubles
 
 # A feature with heavier tails than this is squashed. A normal one has a kurtosis of 3.
 _HEAVY_TAILS = 4.0
-# A prefix of this many rows tells a feature's shape well enough.
-_SHAPE_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,32 +42,41 @@ class Scaling:
         return cls(centre, scale, read_array(state, "squashed", bool, [n_variables]))
 
 
-def learn_scaling(rows: TrainingRows, guided: bool) -> Scaling:
-    """The scaling of the features and, last, the target. The paper's maps each to [0, 1]."""
-    if guided:
-        parts = [*map(_robust, rows.X), (*_standard(rows.y, rows.weight), False)]
-    else:
-        parts = [(values.min(), np.ptp(values), False) for values in (*rows.X, rows.y)]
-    centre, scale, squashed = map(np.array, zip(*parts, strict=True))
-    return Scaling(centre, np.where(scale > 0, scale, 1.0), squashed)
+def min_max_scaling(rows: TrainingRows) -> Scaling:
+    """The paper's: the features and, last, the target, each mapped to [0, 1]."""
+    return _plain([(values.min(), np.ptp(values)) for values in (*rows.X, rows.y)])
 
 
-def _standard(values: Doubles, weight: Doubles | None = None) -> tuple[float, float]:
-    """The mean and the standard deviation, without overflow."""
+def standard_scaling(rows: TrainingRows) -> Scaling:
+    """The features and, last, the target, each with a mean of 0 and a deviation of 1."""
+    return _plain([_mean_and_deviation(values, rows.weight) for values in (*rows.X, rows.y)])
+
+
+def squashing_scaling(rows: TrainingRows, standard: Scaling) -> Scaling:
+    """Like `standard`, but squash each feature in which a few far values flatten the rest."""
+    centre, scale, squashed = (
+        standard.centre.copy(),
+        standard.scale.copy(),
+        standard.squashed.copy(),
+    )
+    for feature, values in enumerate(rows.X):
+        squares = np.minimum(np.abs(values - centre[feature]) / scale[feature], 1e6) ** 2
+        if np.average(squares * squares, weights=rows.weight) > _HEAVY_TAILS:
+            low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+            # A feature may be mostly one value, as the indicator of a rare category is.
+            spread = high - low or np.median(np.abs(values[values != median] - median))
+            centre[feature], scale[feature], squashed[feature] = median, spread, True
+    return Scaling(centre, scale, squashed)
+
+
+def _plain(centres_and_scales: list[tuple[float, float]]) -> Scaling:
+    centre, scale = np.array(centres_and_scales).T.copy()
+    return Scaling(centre, np.where(scale > 0, scale, 1.0), np.zeros(len(scale), bool))
+
+
+def _mean_and_deviation(values: Doubles, weight: Doubles) -> tuple[float, float]:
+    """Computed on [0, 1], where nothing overflows. `weight` has a mean of 1."""
     low, span = values.min(), np.ptp(values)
     unit = (values - low) / (span or 1.0)
-    mean = np.average(unit, weights=weight)
-    return low + span * mean, span * np.sqrt(np.average((unit - mean) ** 2, weights=weight))
-
-
-def _robust(values: Doubles) -> tuple[float, float, bool]:
-    """Standardise a feature, or squash it if a few far values would flatten the rest."""
-    if np.ptp(values[:_SHAPE_ROWS]) > 0:
-        values = values[:_SHAPE_ROWS]
-    mean, deviation = _standard(values)
-    if deviation == 0 or np.mean(((values - mean) / deviation) ** 4) <= _HEAVY_TAILS:
-        return mean, deviation, False
-    low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
-    if high == low:  # mostly one value, as the indicator of a rare category is
-        return median, np.median(np.abs(values[values != median] - median)) / 2, True
-    return median, high - low, True
+    mean = np.mean(weight * unit)
+    return low + span * mean, span * np.sqrt(np.mean(weight * (unit - mean) ** 2))

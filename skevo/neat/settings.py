@@ -1,9 +1,11 @@
-"""The estimator's parameters as kernels read them: plain numbers, of one fixed type each."""
+"""The estimator's parameters, once they are checked."""
 
 from typing import NamedTuple
 
 
 class Settings(NamedTuple):
+    """What kernels read: plain numbers, of one fixed type each."""
+
     n_inputs: int  # the bias and the features
     max_nodes: int
     # Whether the data guides weights or growth. If not, the networks are the paper's.
@@ -20,4 +22,14 @@ class Settings(NamedTuple):
     n_candidates: int
     training_steps: int
     regularization: float
-    linear_penalty: float = 0.0  # on links from features to the output; `founders` chooses it
+    linear_penalty: float = 0.0  # on links from features to the output; learned from the rows
+
+
+class Plan(NamedTuple):
+    """The parameters that no kernel reads."""
+
+    population_size: int
+    n_runs: int
+    validation_fraction: float
+    max_samples: int | None
+    patience: int | None

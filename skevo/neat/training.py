@@ -23,8 +23,8 @@ f32 = np.float32
 
 # The priors' precisions: of links from hidden nodes to the output, and of links into hidden nodes.
 OUTPUT_PENALTY = 150.0
-_HIDDEN_PENALTY = 0.2
-_HIDDEN_RATE = 0.03
+_HIDDEN_PENALTY = 0.03
+_HIDDEN_RATE = 0.05
 _OUTPUT_RATE = 0.02
 _MOMENTUM = 0.2
 _WARM_UP = 0.15

@@ -26,28 +26,28 @@ _LARGEST_FOLDED_EXPONENT = 30
 def simplify(formula: Formula, anchors: Collection[Formula] = ()) -> Formula:
     """`anchors` stay whole, such as `x - 1e9`, which would lose its digits if taken apart."""
     with np.errstate(all="ignore"):
-        return _write_sum(_expand(formula, anchors))
+        return write_sum(expand(formula, anchors))
 
 
-def _expand(formula: Formula, anchors: Collection[Formula]) -> Sum:
+def expand(formula: Formula, anchors: Collection[Formula]) -> Sum:
     operator = formula.operator
     if operator == "number":
         return _constant(formula.value)
-    if operator == "variable" or (operator == "sub" and formula in anchors):
+    if operator == "variable" or (operator in ("add", "sub") and formula in anchors):
         return _atom(formula)
-    a, b = (*[_expand(operand, anchors) for operand in formula.operands], {})[:2]
+    a, b = (*[expand(operand, anchors) for operand in formula.operands], {})[:2]
     match operator:
         case "add" | "sub":
             return _add(a, _scale(b, 1.0 if operator == "add" else -1.0))
         case "neg":
             return _scale(a, -1.0)
         case "mul" | "div":
-            return _multiply(a, b if operator == "mul" else _power(b, -1.0))
+            return multiply(a, b if operator == "mul" else _power(b, -1.0))
         case "sqrt":
             return _power(a, 0.5)
         case "pow" if _is_constant(b):
             return _power(a, b.get((), 0.0))
-    whole = call(operator, *map(_write_sum, [a, b][: len(formula.operands)]))
+    whole = call(operator, *map(write_sum, [a, b][: len(formula.operands)]))
     if _is_constant(a) and _is_constant(b):
         return _constant(evaluate(whole, np.empty((0, 1)))[0])
     match operator:
@@ -57,7 +57,7 @@ def _expand(formula: Formula, anchors: Collection[Formula]) -> Sum:
             return _log(a, anchors)
         case "abs":
             coefficient, product = _as_product(a)
-            return _scale(_atom(call("abs", _write_sum({product: 1.0}))), abs(coefficient))
+            return _scale(_atom(call("abs", write_sum({product: 1.0}))), abs(coefficient))
         case "sin" | "cos" | "tanh":
             return _symmetric(operator, a)
     return _atom(whole)
@@ -99,7 +99,7 @@ def _as_product(terms: Sum) -> tuple[float, Product]:
     return scale, ((_write_terms({key: value / scale for key, value in terms.items()}), 1.0),)
 
 
-def _multiply(left: Sum, right: Sum) -> Sum:
+def multiply(left: Sum, right: Sum) -> Sum:
     if _is_constant(left) or _is_constant(right):
         factor, terms = (left, right) if _is_constant(left) else (right, left)
         return _scale(terms, factor.get((), 0.0))
@@ -125,9 +125,9 @@ def _exp(terms: Sum, anchors: Collection[Formula]) -> Sum:
     """A factor for each term, so that exponentials merge; exp(c*log(a)) is a**c."""
     result = _constant(math.exp(terms.get((), 0.0)))
     for product in filter(None, terms):
-        inner = _write_sum({product: 1.0})
-        base = _expand(inner.operands[0], anchors) if inner.operator == "log" else None
-        result = _multiply(result, _power(base or _atom(call("exp", inner)), terms[product]))
+        inner = write_sum({product: 1.0})
+        base = expand(inner.operands[0], anchors) if inner.operator == "log" else None
+        result = multiply(result, _power(base or _atom(call("exp", inner)), terms[product]))
     return result
 
 
@@ -137,7 +137,7 @@ def _log(terms: Sum, anchors: Collection[Formula]) -> Sum:
     if coefficient < 0 or others or (power % 2 == 0 and base.operator != "exp"):
         base, power = _write_terms(_scale(terms, 1 / abs(coefficient))), 1.0
     inner = (
-        _expand(base.operands[0], anchors) if base.operator == "exp" else _atom(call("log", base))
+        expand(base.operands[0], anchors) if base.operator == "exp" else _atom(call("log", base))
     )
     return _add(_scale(inner, power), _constant(math.log(abs(coefficient))))
 
@@ -148,11 +148,13 @@ def _symmetric(name: str, terms: Sum) -> Sum:
     if terms[min(filter(None, terms))] < 0:
         terms, sign = _scale(terms, -1.0), 1.0 if name == "cos" else -1.0
     if name != "tanh" and abs(terms.get((), 0.0)) < 1e3:
-        turns = round(terms.get((), 0.0) / (math.pi / 2))
+        phase = terms.get((), 0.0) / (math.pi / 2)
+        # Swap sin and cos only if that leaves no phase.
+        turns = round(phase) if abs(phase - round(phase)) < 1e-14 else 2 * round(phase / 2)
         terms = _add(terms, _constant(-turns * math.pi / 2))
         name, flip = _QUARTER_TURNS[(turns + (name == "cos")) % 4]
         sign *= flip
-    return _scale(_atom(call(name, _write_sum(terms))), sign)
+    return _scale(_atom(call(name, write_sum(terms))), sign)
 
 
 def _tidy(value: float) -> float:
@@ -161,7 +163,7 @@ def _tidy(value: float) -> float:
     return rounded if abs(rounded - value) <= 1e-15 * abs(value) else value
 
 
-def _write_sum(terms: Sum) -> Formula:
+def write_sum(terms: Sum) -> Formula:
     """With a common coefficient outside a bracket, if there is one."""
     sizes = {_tidy(abs(value)) for product, value in terms.items() if product}
     if len(sizes) == 1 and sum(map(bool, terms)) > 1 and 1 not in sizes:
@@ -204,7 +206,7 @@ def _write_product(coefficient: float, product: Product) -> Formula:
         radicand = _write_product(1.0, tuple((base, power * sign) for base, power in roots))
         (above if sign > 0 else below).append(call("sqrt", radicand))
     if exponent:
-        above.append(call("exp", _write_sum(_add({}, _reopened(exponent)))))
+        above.append(call("exp", write_sum(_add({}, _reopened(exponent)))))
 
     coefficient = _tidy(coefficient)
     if abs(coefficient) != 1 or not above:
@@ -217,7 +219,7 @@ def _write_product(coefficient: float, product: Product) -> Formula:
 def _reopened(exponent: Sum) -> Sum:
     """Take apart the products in an exponent, so that their coefficients join them."""
     parts = [
-        _scale(_expand(base, ()) if base.operator in ("mul", "div") else _atom(base), power)
+        _scale(expand(base, ()) if base.operator in ("mul", "div") else _atom(base), power)
         for ((base, _),), power in exponent.items()
     ]
     return reduce(_add, parts)

@@ -9,14 +9,19 @@ from skevo.base.clock import now
 from skevo.base.protocols import TrainingRows
 from skevo.symbolic.formula import Formula, number, to_function
 from skevo.symbolic.front import Entry, Front
-from skevo.symbolic.inputs import mean_and_spread
+from skevo.symbolic.inputs import centre_and_scale
 from skevo.symbolic.lane import Options
-from skevo.symbolic.rules import EXACT, Rules, misfit, size_cost
+from skevo.symbolic.rules import EXACT, Rules, misfit, size_cost, tempered
 
 _BLOCK_ROWS = 8192
 # The text of a formula predicts as the formula does, to this share of the target's spread.
 _TEXT_ERROR = 2e-3
 _FEWEST_DIGITS = 4
+# The search tries so many formulas that the first few nodes explain some of any noise.
+_ENTRY_COST = 9.0
+# With many rows any small gain is significant. To be worth reading, a node must also explain
+# this much of the target's variance, or this share of what is left of it.
+_GAIN_PER_NODE, _SHARE_PER_NODE = 5e-5, 0.01
 
 
 class Judge:
@@ -24,24 +29,21 @@ class Judge:
 
     def __init__(self, rows: TrainingRows, options: Options, rules: Rules) -> None:
         self.rows, self.options, self.rules = rows, options, rules._replace(floor=EXACT)
-        centre, spread = mean_and_spread(rows.y, rows.weight)
-        if options.is_robust:
-            centre = np.quantile(rows.y, 0.5, weights=rows.weight, method="inverted_cdf")
-        self.constant, self.spread = number(centre), spread or 1.0
+        centre, self.spread = centre_and_scale(rows.y, rows.weight, options.is_robust)
+        self.constant = number(centre)
 
-    def unexplained(self, formula: Formula, n_rows: int) -> float:
+    @np.errstate(all="ignore")
+    def unexplained(self, formula: Formula, n_rows: int, is_tempered: bool = False) -> float:
         """The mean squared error, or the mean absolute error squared; infinite if undefined."""
         function, numbers, rows = to_function(formula), formula.numbers, self.rows
         n_rows, total = min(n_rows, len(rows.y)), 0.0
-        with np.errstate(all="ignore"):
-            for start in range(0, n_rows, _BLOCK_ROWS):
-                block = slice(start, min(start + _BLOCK_ROWS, n_rows))
-                errors = np.abs(function(rows.X[:, block], numbers) - rows.y[block]) / self.spread
-                total += np.sum(
-                    rows.weight[block] * (errors if self.options.is_robust else errors**2)
-                )
-            mean = np.float64(total) / rows.weight[:n_rows].sum()
-            mean = mean**2 if self.options.is_robust else mean
+        for start in range(0, n_rows, _BLOCK_ROWS):
+            block = slice(start, min(start + _BLOCK_ROWS, n_rows))
+            errors = np.abs(function(rows.X[:, block], numbers) - rows.y[block]) / self.spread
+            errors = tempered(errors) if is_tempered else errors
+            total += np.sum(rows.weight[block] * (errors if self.options.is_robust else errors**2))
+        mean = np.float64(total) / rows.weight[:n_rows].sum()
+        mean = mean**2 if self.options.is_robust else mean
         return float(mean) if np.isfinite(mean) and np.isfinite(numbers).all() else math.inf
 
     def loss(self, unexplained: float) -> float:
@@ -49,8 +51,20 @@ class Judge:
         error = math.sqrt(unexplained) * self.spread
         return error if self.options.is_robust else error * error
 
-    def score(self, formula: Formula, unexplained: float) -> float:
-        return misfit(self.rules, unexplained) + size_cost(self.rules, formula.size)
+    def rank(self, errors: dict[Formula, float]) -> list[Formula]:
+        """The best balance of fit and size first."""
+        rules, parsimony = self.rules, self.options.parsimony
+        if self.options.is_robust and parsimony:
+            errors = {formula: self.unexplained(formula, _BLOCK_ROWS, True) for formula in errors}
+        least = max(min(errors.values()), EXACT)
+        reading_cost = rules.n_observations * min(_GAIN_PER_NODE / least, _SHARE_PER_NODE)
+
+        def score(formula: Formula) -> float:
+            size = formula.size
+            extra = parsimony * (reading_cost * size + _ENTRY_COST * math.log(size))
+            return misfit(rules, errors[formula]) + size_cost(rules, size) + extra
+
+        return sorted(errors, key=score)
 
     def admits(self, formula: Formula) -> bool:
         return formula.size <= self.options.max_size and formula.depth <= self.options.max_depth
@@ -61,7 +75,7 @@ class Judge:
         errors = _undominated({formula: self.unexplained(formula, n_rows) for formula in formulas})
         errors = errors or {self.constant: self.unexplained(self.constant, n_rows)}
         if len(self.rows.y) > n_rows:
-            ranked = sorted(errors, key=lambda formula: self.score(formula, errors[formula]))
+            ranked = self.rank(errors)
             errors = {self.constant: self.unexplained(self.constant, len(self.rows.y))}
             for rank, formula in enumerate(ranked):
                 if not rank or now() < deadline:
@@ -71,8 +85,7 @@ class Judge:
             Entry(formula, self.loss(error), self._digits(formula))
             for formula, error in errors.items()
         )
-        scores = [self.score(formula, error) for formula, error in errors.items()]
-        return Front(entries, int(np.argmin(scores)))
+        return Front(entries, list(errors).index(self.rank(errors)[0]))
 
     def _digits(self, formula: Formula) -> int:
         function, numbers, X = to_function(formula), formula.numbers, self.rows.X[:, :200]

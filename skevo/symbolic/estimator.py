@@ -133,14 +133,17 @@ class TreeRegressor(EvolutionaryRegressor):
     def _start(
         self, rows: TrainingRows, table: Table, seed: int, previous: State | None
     ) -> PlainRun:
-        formulas = [parse(text, table.features) for text in self.initial_formulas]
+        try:
+            formulas = [parse(text, table.features) for text in self.initial_formulas]
+        except ValueError as error:
+            raise ValueError(f"In initial_formulas: {error}") from None
         run_type = FittedRun if self.least_squares else PlainRun
         run = run_type(rows, self._options(), self._method(), self._settings(), seed)
         for text, formula in zip(self.initial_formulas, formulas, strict=True):
             named = {part.operator for part in formula.walk()} & SYMBOLS.keys()
             if not run.judge.admits(formula) or named - {"add", "sub", "mul", *self.function_set}:
                 raise ValueError(
-                    f"The initial formula {text!r} is outside max_size, max_depth or function_set."
+                    f"In initial_formulas, {text!r} is outside max_size, max_depth or function_set."
                 )
             run.start_from(formula)
         if previous is not None:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.jit import helper
-from skevo.kernels.least_squares import Floats
 from skevo.trees.functions import (
     ABS,
     ADD,
+    ARITY,
     CONSTANT,
     DIV,
     FIRST_INPUT,
@@ -20,7 +20,7 @@ from skevo.trees.functions import (
     SQRT,
     SQUARE,
     SUB,
-    apply,
+    value_at,
 )
 from skevo.trees.program import Program
 
@@ -41,11 +41,10 @@ FACT = np.dtype(
 class Facts(NamedTuple):
     of_inputs: NDArray[Any]
     of_code: NDArray[Any]
-    probes: Floats  # three rows: the left operand, the right one and the result
 
     @classmethod
     def with_room(cls, of_inputs: NDArray[Any], n_instructions: int) -> Self:
-        return cls(of_inputs, np.zeros(n_instructions, FACT), np.zeros((3, 16), np.float32))
+        return cls(of_inputs, np.zeros(n_instructions, FACT))
 
 
 @helper
@@ -63,7 +62,7 @@ def derive_facts(program: Program, facts: Facts, start: int) -> None:
             fact["has_factor"] = fact["has_offset"] = False
         else:
             left, right = known[instruction["left"]], known[instruction["right"]]
-            _bound(symbol, fact, left, right, facts.probes)
+            _bound(symbol, fact, left, right)
             _count(symbol, fact, left, right)
             left_depth = left["depth"] - _is_run(symbol, code[instruction["left"]]["symbol"])
             right_depth = right["depth"] - _is_run(symbol, code[instruction["right"]]["symbol"])
@@ -78,17 +77,15 @@ def _is_run(parent: int, child: int) -> bool:
 
 
 @helper
-def _bound(symbol: int, fact: Any, left: Any, right: Any, probes: Floats) -> None:
+def _bound(symbol: int, fact: Any, left: Any, right: Any) -> None:
     """Between its operands' ends and 0, a function is monotonic, so its extremes lie there."""
-    for index, (a, b) in enumerate(zip(_landmarks(left), _landmarks(right))):  # noqa: B905
-        for other in range(3):
-            probes[0, 3 * index + other], probes[1, 3 * other + index] = a, b
-    results = probes[2, :9]
-    apply(symbol, results, probes[0], probes[1])
-    low = high = results[0]
+    low, high = np.float32(np.inf), np.float32(-np.inf)
     total = left["low"] + right["low"]  # not finite if any part is not
-    for result in results:
-        low, high, total = min(low, result), max(high, result), total + result
+    firsts, seconds = _landmarks(left), _landmarks(right)
+    for first in range(3 if left["size"] else 1):
+        for second in range(3 if right["size"] and ARITY[symbol] == 2 else 1):
+            value = value_at(symbol, firsts[first], seconds[second])
+            low, high, total = min(low, value), max(high, value), total + value
     if IS_WAVE[symbol] and left["size"]:
         low, high = np.float32(-1), np.float32(1)
     if not abs(total) < math.inf:

@@ -15,7 +15,7 @@ from skevo.symbolic.algebra import simplify
 from skevo.symbolic.facts import FACT
 from skevo.symbolic.formula import Formula, call, evaluate, number
 from skevo.symbolic.genes import to_formula, to_tree
-from skevo.symbolic.inputs import MARGIN, Input, mean_and_spread
+from skevo.symbolic.inputs import MARGIN, Input, centre_and_scale
 from skevo.symbolic.lane import INITIAL_DEPTH, Lane, Options, stack
 from skevo.symbolic.mutation import Material, mutate_children
 from skevo.symbolic.patterns import Patterns, Recipes
@@ -32,8 +32,10 @@ from skevo.trees.program import Columns
 _MOST_TERMS = 64
 _BATCH = 256
 _SHARED_INSTRUCTIONS = 6000
-# A formula with a pole among the training rows has to leave less than this unexplained.
-_POLE_EXCUSED = 1e-3
+# No prior keeps a law in check. One that leaves more than this unexplained is taken for an
+# approximation, and has to be short and tame.
+_CONVINCING = 1e-3
+_SHORT, _TAME = 24, 25.0
 
 
 class FittedLane(Lane):
@@ -48,8 +50,7 @@ class FittedLane(Lane):
         self.rows, self.options, self.inputs, self._all_rules = rows, options, inputs, rules
         self.anchors = {each.core for each in inputs if each.origin}
         self.target, self.weight = self.transform(rows)
-        self.centre, spread = mean_and_spread(self.target, self.weight)
-        self.scale = spread or 1.0
+        self.centre, self.scale = centre_and_scale(self.target, self.weight, rules.is_robust)
         self.columns, self.rules = self._sample(self.search_rows)
         self._input_facts = self._facts()
         width = min(2 * rules.max_size, rules.max_size + 100) + 2 * MOST_OFFERED_INPUTS
@@ -127,7 +128,7 @@ class FittedLane(Lane):
         columns, rules = self._sample(n_rows)
         with Threads() as threads:
             outcomes = self._refine(trees, np.arange(len(trees)), columns, rules, np.inf, threads)
-        return [self.read(tree) for tree in trees[_is_admissible(outcomes)]]
+        return [self.read(tree) for tree in trees[self._is_admissible(outcomes)]]
 
     def _start_afresh(self) -> None:
         self.record, self.unexplained = np.inf, 1.0
@@ -136,7 +137,7 @@ class FittedLane(Lane):
             self._tame_outliers(self.columns[-1] * np.median(self.columns[-2] / self.columns[-1]))
 
     def _note(self, trees: Nodes, rows: Indices, outcomes: NDArray[Any]) -> None:
-        kept = outcomes[is_admissible := _is_admissible(outcomes)]
+        kept = outcomes[is_admissible := self._is_admissible(outcomes)]
         self.keep(
             trees, rows[is_admissible], kept["size"], kept["score"] - self._costs[kept["size"]]
         )
@@ -147,13 +148,20 @@ class FittedLane(Lane):
             if self.rules.is_robust:
                 fitted = evaluate(self.weighted_sum(self.best_tree), self.columns[:-2])
                 self._tame_outliers(np.nan_to_num(fitted) * self.columns[-1])
-        error = self.scale * np.sqrt(kept["unexplained"].min(initial=np.inf))
-        with np.errstate(over="ignore"):
-            self.best_loss = min(self.best_loss, float(error if self.rules.is_robust else error**2))
+        if not self.rules.is_robust:
+            least = float(kept["unexplained"].min(initial=np.inf))
+            self.best_loss = min(self.best_loss, least * self.scale * self.scale)
+
+    def _is_admissible(self, outcomes: NDArray[Any]) -> NDArray[np.bool_]:
+        is_modest = (outcomes["size"] <= _SHORT) & (outcomes["swing"] < _TAME)
+        is_credible = is_modest | (outcomes["unexplained"] < _CONVINCING) | (not self.rules.is_law)
+        return is_credible & np.isfinite(outcomes["score"])
 
     def _tame_outliers(self, fitted: Doubles) -> None:
         """Screening is by least squares, so give it a target without the wildest residuals."""
         residuals = (self.columns[-2] - fitted) / self.columns[-1]
+        error = float(np.sum(np.abs(residuals) * self.columns[-1] ** 2))
+        self.best_loss = min(self.best_loss, error * self.scale)
         limit = 3 * np.quantile(np.abs(residuals), 0.6)
         self._screened_columns = self.columns.copy()
         self._screened_columns[-2] = fitted + residuals.clip(-limit, limit) * self.columns[-1]
@@ -173,7 +181,9 @@ class FittedLane(Lane):
         ends = np.column_stack([self.rows.X.min(axis=1), self.rows.X.max(axis=1)])
         for index, each in enumerate(self.inputs):
             low, high = each.values(ends)
-            margin = 0.0 if self.rules.is_law else MARGIN * (high - low)
+            margin = MARGIN * (high - low)
+            if self.rules.is_law and low * high >= 0:  # an input of one sign keeps it
+                margin = min(margin, abs(low) / 2, abs(high) / 2)
             core = each.core
             flags = each.scale != 1, each.centre != 0
             facts[index] = low - margin, high + margin, core.size, core.depth, *flags
@@ -240,8 +250,3 @@ class FittedLane(Lane):
 
 def _first_of_each(hashes: NDArray[np.uint64]) -> Indices:
     return np.sort(np.unique(hashes, return_index=True)[1])
-
-
-def _is_admissible(outcomes: NDArray[Any]) -> NDArray[np.bool_]:
-    is_safe = ~outcomes["has_pole"] | (outcomes["unexplained"] < _POLE_EXCUSED)
-    return is_safe & np.isfinite(outcomes["score"])

@@ -14,6 +14,7 @@ MARGIN = 0.1
 _FAR_FROM_ZERO = 1e3
 # A feature this skewed is offered as its logarithm too.
 _SKEWED = 1.0
+_SAMPLE_ROWS = 32_768
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,15 @@ def mean_and_spread(values: Doubles, weight: Doubles) -> tuple[float, float]:
     return float(middle + radius * mean), radius * math.sqrt(np.sum((unit - mean) ** 2 * share))
 
 
+def centre_and_scale(target: Doubles, weight: Doubles, is_robust: bool) -> tuple[float, float]:
+    """The best constant under the loss, and the unit in which errors are measured."""
+    centre, spread = mean_and_spread(target, weight)
+    if is_robust:
+        centre = float(np.quantile(target, 0.5, weights=weight, method="inverted_cdf"))
+        spread = 1.5 * float(np.median(np.abs(target - centre))) or spread
+    return centre, spread or 1.0
+
+
 def _round_to(value: float, step: float) -> float:
     """Round down to a multiple of the power of ten under `step`."""
     digits = -math.floor(math.log10(step))
@@ -70,24 +80,28 @@ def _origin(values: Doubles, spread: float) -> float:
     return _round_to(values.min() - spread, spread) if is_far else 0.0
 
 
+def _log_origin(lowest: float, sample: Doubles) -> float:
+    """0 if the values start near it, and otherwise a round number a little below them."""
+    typical = float(np.median(sample[sample > lowest]) - lowest)
+    gap = max(typical / 10, abs(lowest) * 1e-12)
+    return 0.0 if 0 < lowest < 2 * typical else _round_to(lowest - gap, gap)
+
+
 def table_inputs(X: Doubles, weight: Doubles, with_logs: bool) -> list[Input]:
     """Each feature standardised, and then the logarithms of the skewed ones."""
     plain, logs = [], []
     for feature, values in enumerate(X):
-        mean, spread = mean_and_spread(values, weight)
+        sample, weight = values[:_SAMPLE_ROWS], weight[:_SAMPLE_ROWS]
+        mean, spread = mean_and_spread(sample, weight)
         spread = spread or abs(mean) or 1.0
         origin = _origin(values, spread)
         plain.append(Input(feature, origin, False, mean - origin, spread))
-        if with_logs and np.mean(((values - mean) / spread) ** 3 * weight) > _SKEWED:
-            low = values.min()
-            typical = float(np.median(values[values > low]) - low)
-            if np.unique(values[:1000]).size > 3:
-                origin = (
-                    0.0 if 0 < low < 2 * typical else _round_to(low - typical / 10, typical / 10)
-                )
-                logs.append(
-                    Input(feature, origin, True, *mean_and_spread(np.log(values - origin), weight))
-                )
+        skew = np.mean(((sample - mean) / spread) ** 3 * weight)
+        if with_logs and skew > _SKEWED and np.unique(sample[:1000]).size > 3:
+            origin = _log_origin(values.min(), sample)
+            logs.append(
+                Input(feature, origin, True, *mean_and_spread(np.log(sample - origin), weight))
+            )
     return plain + logs
 
 
@@ -95,8 +109,8 @@ def law_inputs(X: Doubles, weight: Doubles) -> list[Input]:
     """Unshifted, and scaled only by powers of 1000, so that like units still add up."""
     inputs = []
     for feature, values in enumerate(X):
-        mean, spread = mean_and_spread(values, weight)
+        mean, spread = mean_and_spread(values[:_SAMPLE_ROWS], weight[:_SAMPLE_ROWS])
         origin = _origin(values, spread) if spread else 0.0
-        magnitude = math.hypot(mean - origin, spread) or 1.0
-        inputs.append(Input(feature, origin, scale=1000.0 ** round(math.log10(magnitude) / 3)))
+        thousands = round(math.log10(math.hypot(mean - origin, spread) or 1.0) / 3)
+        inputs.append(Input(feature, origin, scale=float(f"1e{3 * min(thousands, 102)}")))
     return inputs

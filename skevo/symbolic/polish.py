@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from skevo.base.protocols import TrainingRows
 from skevo.kernels.least_squares import Doubles
 from skevo.symbolic.algebra import simplify
-from skevo.symbolic.formula import Formula, to_function
-from skevo.symbolic.inputs import mean_and_spread
+from skevo.symbolic.factoring import shorten
+from skevo.symbolic.formula import Formula, call, evaluate, to_function
+from skevo.symbolic.inputs import centre_and_scale
 from skevo.symbolic.rules import EXACT
 
 _ROWS = 2000
@@ -18,16 +19,27 @@ _TOLERATED = 9.0
 _FAR_OFF = 1e6  # the residual, in spreads of the target, of a row where the formula is undefined
 
 
+@np.errstate(all="ignore")
 def polish(
     formula: Formula, rows: TrainingRows, is_robust: bool, anchors: Collection[Formula]
 ) -> Formula:
     """Fit, snap and simplify, again and again while that shortens the formula."""
+    formula = simplify(_without_idle_abs(formula, rows.X[:, :_ROWS]), anchors)
     while True:
         fit = _Fit(formula, rows, is_robust, anchors)
-        snapped = simplify(formula.with_numbers(fit.snapped()), anchors)
+        snapped = shorten(formula.with_numbers(fit.snapped()), anchors)
         if snapped.size >= formula.size:
             return snapped
         formula = snapped
+
+
+def _without_idle_abs(formula: Formula, X: Doubles) -> Formula:
+    operands = tuple(_without_idle_abs(operand, X) for operand in formula.operands)
+    if formula.operator == "abs":
+        values = evaluate(operands[0], X)
+        if values.min() >= 0 or values.max() <= 0:
+            return call("mul", 1 if values.min() >= 0 else -1, *operands)
+    return formula._replace(operands=operands)
 
 
 def _is_free(formula: Formula, anchors: Collection[Formula]) -> Iterator[bool]:
@@ -50,7 +62,7 @@ class _Fit:
         self.function, self.start = to_function(formula), formula.numbers
         self.free = np.array(list(_is_free(formula, anchors)), bool)
         self.X, self.y, weight = rows.X[:, :_ROWS], rows.y[:_ROWS], rows.weight[:_ROWS]
-        spread = mean_and_spread(self.y, weight)[1] or 1.0
+        spread = centre_and_scale(self.y, weight, is_robust)[1]
         self.scale = np.sqrt(weight / weight.mean()) / spread
         self.is_robust = is_robust
         self.n_observations = rows.n_observations * len(self.y) / len(rows.y)
@@ -74,8 +86,7 @@ class _Fit:
         return numbers
 
     def _residuals(self, numbers: Doubles) -> Doubles:
-        with np.errstate(all="ignore"):
-            residuals = (self.function(self.X, numbers) - self.y) * self.scale
+        residuals = (self.function(self.X, numbers) - self.y) * self.scale
         return np.where(np.abs(residuals) < _FAR_OFF, residuals, _FAR_OFF)
 
     def _error(self, residuals: Doubles) -> float:
@@ -85,7 +96,9 @@ class _Fit:
         """By central differences, all in one evaluation."""
         places = np.flatnonzero(free)
         steps = np.zeros((len(numbers), len(places), 1))
-        steps[places, np.arange(len(places)), 0] = sizes = 1e-6 * (np.abs(numbers[places]) + 1e-300)
+        steps[places, np.arange(len(places)), 0] = sizes = 1e-6 * np.abs(
+            np.where(numbers, numbers, 1.0)[places]
+        )
         up, down = (self._residuals(numbers[:, None, None] + side) for side in (steps, -steps))
         return ((up - down) / (2 * sizes[:, None])).T
 
@@ -100,7 +113,7 @@ class _Fit:
             step[free] = np.linalg.lstsq(design, -residuals * trust, rcond=1e-9)[0] / norms
             for length in (1, 0.25, 0.05):
                 trial = self._residuals(numbers + length * step)
-                if self._error(trial) < error:
+                if self._error(trial) < error and np.isfinite(step).all():
                     numbers, residuals = numbers + length * step, trial
                     break
             before, error = error, self._error(residuals)
@@ -129,7 +142,9 @@ class _Fit:
         reach = np.sqrt(_TOLERATED * variance) / norms
         options = []
         for place, value, slack in zip(np.flatnonzero(free), numbers[free], reach, strict=True):
-            for rank, simple in enumerate((0.0, np.sign(value), round(2 * value) / 2)):
+            for rank, simple in enumerate(
+                (0.0, np.sign(value), np.round(2 * value) / 2, np.sign(value) * np.pi / 2)
+            ):
                 is_near = not simple or error < EXACT or abs(simple - value) < 0.05 * abs(value)
                 if abs(simple - value) <= slack and is_near and abs(simple) < 100:
                     options.append((rank, abs(simple - value) / slack, int(place), simple))

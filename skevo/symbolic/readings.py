@@ -21,12 +21,12 @@ from skevo.symbolic.rules import Rules
 from skevo.trees.flat import Nodes
 from skevo.trees.functions import SYMBOLS
 
-_NODE_COST = 0.15  # times the log of the numbers of rows and features
+_NODE_COST = 0.09  # times the log of the numbers of rows and features
 _FLOOR = 1e-9
-_WEIGHT_DECAY = 0.1
-_CONSTANT_DECAY = 0.1
+_WEIGHT_DECAY = 6.0
+_CONSTANT_DECAY = 1.5
 
-_LAW_NODE_COST = 2.0
+_LAW_NODE_COST = 2.5
 _LAW_FLOOR = 1e-11
 _LARGEST_LAW = 50
 
@@ -118,7 +118,7 @@ class ProductLawLane(FittedLane):
     def suits(rows: TrainingRows, options: Options) -> bool:
         magnitudes = np.abs(rows.y[: ProductLawLane.search_rows])
         is_varied = magnitudes.max() > 1.001 * np.quantile(magnitudes, 0.2) > 0
-        return is_varied and {SYMBOLS["mul"], SYMBOLS["div"]} <= set(options.functions)
+        return bool(is_varied) and {SYMBOLS["mul"], SYMBOLS["div"]} <= set(options.functions)
 
     def transform(self, rows: TrainingRows) -> tuple[Doubles, Doubles]:
         """Near a zero of the target its logarithm swings wildly, so those rows count for less."""

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.jit import helper, kernel, summing
-from skevo.kernels.least_squares import Doubles, factorise, solve
+from skevo.kernels.least_squares import Doubles, dot, factorise, solve
 from skevo.symbolic.facts import derive_facts
-from skevo.symbolic.rules import Rules, misfit, size_cost
+from skevo.symbolic.rules import OUTLYING, Rules, misfit, size_cost, tempered
 from skevo.symbolic.terms import Terms, Workspace, decay_of, emit_term, reach_of
 from skevo.trees.flat import Indices, Nodes
 from skevo.trees.functions import ADD, CONSTANT, chain_rule
@@ -23,13 +23,15 @@ OUTCOME = np.dtype(
         ("score", np.float64),
         ("unexplained", np.float64),  # mean squared error, or the square of mean absolute error
         ("size", np.int64),
-        ("has_pole", np.bool_),
+        ("swing", np.float64),  # how far it might range, in spreads of the target; NaN at a pole
     ],
     align=True,
 )
 
 # A step that gains less than this much score is the last.
 _NEGLIGIBLE_GAIN = 0.3
+# A weight's prior cost grows only slowly past this, so that strong effects are not shrunk.
+_HEAVY_TAIL = 20.0
 # Keeps out nodes that would not show in the formula, such as the sine of a constant.
 _HIDDEN_NODE_COST = 0.03
 
@@ -153,15 +155,15 @@ def _descend(
     best = unexplained = math.inf
     damping = 1e-3
     for step in range(n_steps + 1):
-        prior, has_pole = _set_trial(terms, count, rules, space, descent)
+        prior, swing = _set_trial(terms, count, rules, space, descent)
         found = score = math.inf
-        if rules.is_law or not has_pole:
+        if rules.is_law or swing < math.inf:
             order = (count + 1) * (step < n_steps)
             found = _pass(terms, order, min(unexplained, 1.0), rules, columns, space, descent)
             score = misfit(rules, found) + prior
         gain = best - score
         if gain > 0 or not step:
-            best, unexplained, outcome["has_pole"] = score, found, has_pole
+            best, unexplained, outcome["swing"] = score, found, swing
             damping *= 0.2
             for row in range(count + 1):
                 descent.accepted[row] = descent.trial[row]
@@ -180,9 +182,9 @@ def _descend(
 @helper
 def _set_trial(
     terms: Terms, count: int, rules: Rules, space: Workspace, descent: Descent
-) -> tuple[float, bool]:
-    """Load the trial's constants. Returns its prior cost, and whether it has a pole."""
-    prior, has_pole = 0.0, False
+) -> tuple[float, float]:
+    """Load the trial's constants. Returns its prior cost, and its swing."""
+    prior = swing = 0.0
     for parameter in range(len(terms) + 1, count):
         space.program.code[descent.constants[parameter]]["value"] = descent.trial[parameter]
         descent.decay[parameter] = rules.constant_decay
@@ -191,11 +193,15 @@ def _set_trial(
     for index in range(len(terms)):
         term = terms[index]
         term["reach"] = reach_of(term, space)
-        has_pole |= not term["reach"] < math.inf
+        swing += term["reach"] * abs(descent.trial[index + 1])
         descent.decay[index + 1] = decay_of(term, rules)
     for parameter in range(count):
-        prior += descent.decay[parameter] * descent.trial[parameter] ** 2
-    return prior, has_pole
+        cost = descent.decay[parameter] * descent.trial[parameter] ** 2
+        if parameter <= len(terms):
+            descent.decay[parameter] /= 1 + cost / _HEAVY_TAIL
+            cost = _HEAVY_TAIL * math.log(1 + cost / _HEAVY_TAIL)
+        prior += cost
+    return prior, swing
 
 
 @helper
@@ -240,7 +246,9 @@ def _pass(
             weight = np.float32(descent.trial[parameter])
             for row in range(width):
                 residual[row] -= weight * values[row]
-        total += _error(residual, registers[0], rules.is_robust)
+        total += (
+            _absolute_error(residual, registers[0]) if rules.is_robust else dot(residual, residual)
+        )
         if order:
             _differentiate(terms, width, space, descent)
             if rules.is_robust:
@@ -255,11 +263,12 @@ def _pass(
 
 
 @summing
-def _error(residual: Columns, root_weight: Columns, is_robust: bool) -> float:
+def _absolute_error(residual: Columns, root_weight: Columns) -> np.float32:
     total = np.float32(0)
     for row in range(len(residual)):
-        total += abs(residual[row]) * (root_weight[row] if is_robust else abs(residual[row]))
-    return np.float64(total)
+        root = root_weight[row]
+        total += root * root * tempered(abs(residual[row]) / root)
+    return total
 
 
 @helper
@@ -290,13 +299,14 @@ def _differentiate(terms: Terms, width: int, space: Workspace, descent: Descent)
 
 
 @helper
-def _reweight(order: int, width: int, error: float, space: Workspace, descent: Descent) -> None:
+def _reweight(order: int, width: int, typical: float, space: Workspace, descent: Descent) -> None:
     """Scale each row so that its squared residual stands for its absolute one."""
     registers = space.program.registers
-    scale = registers[len(registers) - 1]
+    scale, smallest = registers[len(registers) - 1], np.float32(0.02 * typical + 1e-7)
     for row in range(width):
-        smallest = np.float32(0.02 * error + 1e-7) * registers[0, row]
-        scale[row] = math.sqrt(registers[0, row] / max(abs(registers[1, row]), smallest, 1e-30))
+        error = abs(registers[1, row]) / registers[0, row]
+        slope = OUTLYING / max(error, OUTLYING)  # the root of that of `tempered`
+        scale[row] = slope / math.sqrt(max(error, smallest))
     for index in range(order):
         values = registers[descent.registers[index]]
         is_repeat = False

@@ -31,7 +31,7 @@ _DOCSTRING = """{summary}
     ----------
     population_size : int, default=500
         The trees made in each generation.
-    generations : int or None, default=300
+    generations : int or None, default=220
         The total over warm starts. None runs until `max_time`.
     function_set : tuple of str, default=all but the last two
         From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, and the paper's
@@ -107,7 +107,7 @@ class PORTSRegressor(TreeRegressor):
         self,
         *,
         population_size: int = 500,
-        generations: int | None = 300,
+        generations: int | None = 220,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 120,
         max_depth: int = 10,
@@ -170,7 +170,7 @@ class SGPRegressor(TreeRegressor):
         self,
         *,
         population_size: int = 500,
-        generations: int | None = 300,
+        generations: int | None = 220,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 120,
         max_depth: int = 10,

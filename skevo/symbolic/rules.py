@@ -1,16 +1,18 @@
 """How a tree is read as a model, and how its fit is weighed against its size."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from skevo.kernels.jit import helper
+import numpy as np
+
+from skevo.kernels.jit import helper, inlined
 
 # Below this share of the target's variance, what is left is rounding error.
 EXACT = 1e-12
-# The search tries so many formulas that the first few nodes can explain some of any noise.
-_ENTRY_COST = 5.0
 # About how many nodes come with each fitted constant.
 NODES_PER_CONSTANT = 3
+# An error of so many robust spreads of the target marks an outlier.
+OUTLYING = np.float32(3)
 
 
 class Rules(NamedTuple):
@@ -43,5 +45,14 @@ def size_cost(rules: Rules, size: int) -> float:
     spare_rows = rules.n_observations - (size - 1) / NODES_PER_CONSTANT - 0.5
     if spare_rows <= 0:
         return math.inf
-    crowding = rules.n_observations / spare_rows
-    return rules.node_cost * (size * crowding + _ENTRY_COST * math.log(size))
+    return rules.node_cost * size * rules.n_observations / spare_rows
+
+
+@inlined
+def tempered(error: Any) -> Any:
+    """An absolute error, levelling off past `OUTLYING`.
+
+    A few wild rows would otherwise make every gain on the others look too small to keep.
+    """
+    far = np.maximum(error, OUTLYING)
+    return np.minimum(error, OUTLYING) + OUTLYING * (far - OUTLYING) / far

@@ -41,7 +41,7 @@ _PERFECT = 1e-20
 
 _MOST_POLISHED_NUMBERS = 12
 # After an exact fit, the search for a shorter one goes on so long for each node beyond these.
-_PATIENCE_PER_NODE, _SHORT_ENOUGH = 3, 14
+_PATIENCE_PER_NODE, _SHORT_ENOUGH = 3, 10
 _PATIENCE_IF_IMPERFECT = 60
 
 
@@ -205,7 +205,7 @@ class FittedRun(PlainRun):
             ]
             if short and self.least_unexplained < _WORTH_POLISHING and now() < deadline:
                 errors = {formula: judge.unexplained(formula, _HURRIED_ROWS) for formula in short}
-                best = min(short, key=lambda formula: judge.score(formula, errors[formula]))
+                best = judge.rank(errors)[0]
                 if errors[best] < (_WORTH_POLISHING if lane.rules.is_law else _EXACT_IN_FLOAT32):
                     candidates.append(self._polish(best))
         return candidates

@@ -93,7 +93,11 @@ def _split(tree: Nodes, terms: Terms, rules: Rules, columns: Columns, space: Wor
             is_usable &= terms[index]["column"] != new["column"]
         if is_usable:
             root, place = new["root"], count
-            shape = np.uint64(-root) if root < 0 else fingerprint(tree, root, -1) >> np.uint64(12)
+            shape = (
+                np.uint64(-root)
+                if root < 0
+                else fingerprint(tree, root, np.int64(-1)) >> np.uint64(12)
+            )
             new["shape"] = shape + (np.uint64(new["size"]) << np.uint64(52))
             while place and terms[place - 1]["shape"] > new["shape"]:
                 terms[place] = terms[place - 1]

@@ -1,23 +1,32 @@
 """A formula as a sympy expression. Imported only when asked for, as sympy is slow to load."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
+import numpy as np
 import sympy
+from sympy.utilities.lambdify import implemented_function
 
-from skevo.symbolic.formula import DEFINITIONS, Formula
+from skevo.symbolic.formula import ARITY, DEFINITIONS, Formula, call, to_function, variable
 
-_NAMES = {
-    "abs": sympy.Abs,
-    "equal": sympy.Eq,
-    "where": lambda test, chosen, otherwise: sympy.Piecewise((chosen, test), (otherwise, True)),
-}
-_DEFINITIONS = DEFINITIONS | {"pow": "a**b", "neg": "-a"}
+
+def _implementation(name: str) -> Callable[..., Any]:
+    function = to_function(call(name, *map(variable, range(ARITY[name]))))
+    return np.errstate(all="ignore")(
+        lambda *operands: function(np.broadcast_arrays(*operands), np.empty(0))[()]
+    )
+
+
+# A function that sympy lacks keeps its name: as nested Piecewise, pdiv would take it minutes.
+_FUNCTIONS = {
+    name: getattr(sympy.functions, name, None) or implemented_function(name, _implementation(name))
+    for name in DEFINITIONS.keys() - {"add", "sub", "mul", "div", "square", "abs"}
+} | {"abs": sympy.Abs, "pow": sympy.Pow}
 
 
 def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
     """Left unevaluated: sympy would multiply out brackets, and with them lose digits."""
-    namespace = vars(sympy) | _NAMES
 
     def convert(part: Formula) -> sympy.Expr:
         if part.operator == "variable":
@@ -29,16 +38,15 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
         if part.operator in ("add", "sub"):
             left, right = operands
             right = right if part.operator == "add" else _product(sympy.S.NegativeOne, right)
-            return sympy.Add(*sympy.Add.make_args(left), right, evaluate=False)
+            # A sum that ends in a number, such as x - 1e9, keeps its bracket and so its digits.
+            terms = [left] if not left.is_Add or left.args[-1].is_Number else left.args
+            return sympy.Add(*terms, right, evaluate=False)
         if part.operator in ("mul", "div"):
             left, right = operands
             return _product(left, right if part.operator == "mul" else _inverse(right))
         if part.operator == "neg":
             return _product(sympy.S.NegativeOne, *operands)
-        with sympy.evaluate(False):
-            return eval(
-                _DEFINITIONS[part.operator], namespace, dict(zip("ab", operands, strict=False))
-            )
+        return _FUNCTIONS[part.operator](*operands, evaluate=False)
 
     return convert(formula)
 

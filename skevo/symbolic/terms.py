@@ -18,6 +18,9 @@ from skevo.trees.flat import NODE, Indices, Nodes
 from skevo.trees.functions import ABS, ADD, CONSTANT, DIV, LOG, MUL, SQRT, SQUARE, SUB
 from skevo.trees.program import Columns, Program, emit, emit_input, emit_subtree
 
+# A linear term is charged as if its reach were this, as it cannot surprise between the rows.
+_LINEAR_REACH = 1.75
+
 TERM = np.dtype(
     [
         ("root", np.int64),  # its position in the tree; an input that the tree lacks is -symbol
@@ -25,6 +28,7 @@ TERM = np.dtype(
         ("size", np.int64),  # with its weight and its sign
         ("reach", np.float64),  # the width of its range; NaN if it has a pole there
         ("weight", np.float64),
+        ("is_input", np.bool_),
         ("shape", np.uint64),  # orders the terms, so that equal models are equal trees
     ],
     align=True,
@@ -99,6 +103,7 @@ def emit_term(
     is_bracketed = rules.is_product and fact["has_offset"]
     term["size"] = fact["size"] + 3 + 2 * is_bracketed - rules.is_product
     term["reach"] = reach_of(term, space)
+    term["is_input"] = program.code[value]["symbol"] > CONSTANT
     if not fact["size"] or fact["depth"] > max(rules.max_depth - 2, 1):
         return False
     return rules.is_law or term["reach"] < math.inf
@@ -113,4 +118,6 @@ def reach_of(term: Any, space: Workspace) -> float:
 @helper
 def decay_of(term: Any, rules: Rules) -> float:
     """The prior's cost of a squared weight: large swings that cancel each other are unlikely."""
-    return rules.weight_decay * term["reach"] ** 2 if rules.weight_decay else 0.0
+    if not rules.weight_decay:
+        return 0.0
+    return rules.weight_decay * (_LINEAR_REACH if term["is_input"] else term["reach"]) ** 2

@@ -118,14 +118,14 @@ def fingerprints(trees: Nodes, rows: Indices, constant: int = -1) -> NDArray[np.
 
 @helper
 def fingerprint(tree: Nodes, root: int, constant: int) -> np.uint64:
-    bits = np.uint64(1)
+    bits = np.uint64(0x6A09E667F3BCC908)
     for position in range(root, root + tree[root]["size"]):
         node = tree[position]
         word = np.uint64(node["symbol"])
         if node["symbol"] == constant:
             word += np.uint64(np.float32(node["value"]).view(np.uint32)) << np.uint64(32)
-        bits = scramble(bits + word)
-    return bits
+        bits = (bits ^ (bits >> np.uint64(29)) ^ word) * np.uint64(0x9E3779B97F4A7C15)
+    return scramble(bits)
 
 
 @kernel

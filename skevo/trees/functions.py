@@ -5,6 +5,7 @@ Its vector kernel, derivative, range, NumPy source and sympy form all follow fro
 
 import re
 from collections.abc import Callable, Sequence
+from textwrap import dedent, indent
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,11 +53,12 @@ ADD, SUB, MUL, DIV = (SYMBOLS[name] for name in ("add", "sub", "mul", "div"))
 SQUARE, SQRT, LOG, ABS = (SYMBOLS[name] for name in ("square", "sqrt", "log", "abs"))
 CONSTANT = len(FUNCTIONS)
 FIRST_INPUT = CONSTANT + 1
+ARITY = tuple(function.arity for function in FUNCTIONS)
 IS_WAVE = tuple(function.is_wave for function in FUNCTIONS)
 
 
 def arities(n_inputs: int) -> list[int]:
-    return [function.arity for function in FUNCTIONS] + [0] * (1 + n_inputs)
+    return list(ARITY) + [0] * (1 + n_inputs)
 
 
 def function_symbols(function_set: Sequence[str]) -> list[int]:
@@ -75,44 +77,51 @@ def _where(condition: bool, chosen: float, otherwise: float) -> float:
 
 
 _KERNEL_NAMES = {"exp": exp, "log": log, "sin": sin, "cos": cos, "tanh": tanh, "where": _where}
-_KERNEL_NAMES |= {name: getattr(np, name) for name in ("sqrt", "equal", "copysign")}
-
-_LOOP = """
-    if {test}:
-        for row in range(len(target)):
-            {operands}
-            target[row] = {expression}
-        return"""
+_KERNEL_NAMES |= {name: getattr(np, name) for name in ("sqrt", "equal", "copysign", "float32")}
 
 
-def _loops(signature: str, operands: str, cases: dict[str, str]) -> Callable[..., None]:
-    """One function that holds a loop over rows for each case.
+def _switch(signature: str, real: str, body: str, cases: dict[str, str]) -> Callable[..., Any]:
+    """One function that runs `body` with the expression of the case that applies.
 
     It is assembled as source, because Numba compiles that in a fraction of the time that it
     needs for a closure for each function.
     """
-    source = f"def {signature}:\n    real = target.dtype.type"
-    for test, expression in cases.items():
+    source = f"def {signature}:\n    real = {real}"
+    for number, (test, expression) in enumerate(cases.items(), 1):
         typed = re.sub(r"\b[\d.]+\b", r"real(\g<0>)", expression)  # or float32 becomes float64
-        source += _LOOP.format(test=test, operands=operands, expression=typed)
+        branch = "else" if number == len(cases) else f"{'if' if number == 1 else 'elif'} {test}"
+        source += f"\n    {branch}:{indent(dedent(body.format(typed)), ' ' * 8)}"
     namespace: dict[str, Any] = {"__name__": __name__, **_KERNEL_NAMES}
     exec(source, namespace)
     return helper(namespace[signature.partition("(")[0]])
 
 
-apply = _loops(
+_VALUES = {f"symbol == {symbol}": function.value for symbol, function in enumerate(FUNCTIONS)}
+_SLOPES = {
+    f"symbol == {symbol} and argument == {argument}": slope
+    for symbol, function in enumerate(FUNCTIONS)
+    for argument, slope in enumerate(function.slopes)
+}
+
+value_at = _switch("value_at(symbol, a, b)", "float32", "\nreturn {}", _VALUES)
+
+apply = _switch(
     "apply(symbol, target, left, right)",
-    "a, b = left[row], right[row]",
-    {f"symbol == {symbol}": function.value for symbol, function in enumerate(FUNCTIONS)},
+    "target.dtype.type",
+    """
+    for row in range(len(target)):
+        a, b = left[row], right[row]
+        target[row] = {}""",
+    _VALUES,
 )
 
 # Reverse-mode differentiation: from the slope by a result to the slope by one of its arguments.
-chain_rule = _loops(
+chain_rule = _switch(
     "chain_rule(symbol, argument, target, slope, left, right, result)",
-    "a, b, out = left[row], right[row], result[row]",
-    {
-        f"symbol == {symbol} and argument == {argument}": f"slope[row] * ({slope})"
-        for symbol, function in enumerate(FUNCTIONS)
-        for argument, slope in enumerate(function.slopes)
-    },
+    "float32",
+    """
+    for row in range(len(target)):
+        a, b, out = left[row], right[row], result[row]
+        target[row] = slope[row] * ({})""",
+    _SLOPES,
 )

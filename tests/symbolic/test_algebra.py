@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from skevo.base.table import Feature
+from skevo.symbolic.algebra import simplify
+from skevo.symbolic.factoring import shorten
+from skevo.symbolic.formula import evaluate, to_text
+from skevo.symbolic.parsing import parse
+
+FEATURES = [Feature(name, column) for column, name in enumerate("abc")]
+
+
+@pytest.mark.parametrize(
+    ("text", "tidy"),
+    [
+        ("a*1 + 0*b", "a"),
+        ("a + a - 2*a", "0"),
+        ("(a*b*a)/(2*b)", "0.5*a**2"),
+        ("2*sqrt(a)/sqrt(b)", "2*sqrt(a/b)"),
+        ("3*(a - 2)/6 + 1", "0.5*a"),
+        ("(2*a + 2*b)*(4*c - 8)", "8*(a + b)*(c - 2)"),
+        ("0 - a + 1", "1 - a"),
+        ("exp(1.7*log(a))", "a**1.7"),
+        ("exp(a)**2*exp(-b)", "exp(2*a - b)"),
+        ("log(3*a) - log(3)", "log(a)"),
+        ("sin(a + pi/2)", "cos(a)"),
+        ("tanh(-a)*cos(-b)", "-cos(b)*tanh(a)"),
+        ("sqrt(a**2)", "sqrt(a**2)"),
+        ("a*b + a*c", "a*(b + c)"),
+        ("c**2*(a + b)/(b*(a + c**2/b))", "c**2*(a + b)/(a*b + c**2)"),
+    ],
+)
+def test_reads_as_a_person_would_write_it(text, tidy):
+    assert to_text(shorten(parse(text, FEATURES), ()), "abc", 4) == tidy
+
+
+def test_an_anchor_stays_whole():
+    anchor = parse("a - 1e9", FEATURES)
+    formula = simplify(parse("tanh(2*(a - 1e9) + 1)", FEATURES), {anchor})
+    assert to_text(formula, "abc", 4) == "tanh(2*(a - 1000000000) + 1)"
+
+
+@settings(derandomize=True, deadline=None, max_examples=600)
+@given(data=st.data())
+def test_values_are_kept_wherever_they_are_defined(formulas, data):
+    formula = data.draw(formulas)
+    X = np.random.default_rng(0).normal(size=(3, 40))
+    is_tame = np.all([np.abs(evaluate(part, X)) < 1e4 for part in formula.walk()], axis=0)
+    tidy = shorten(formula, ())
+    expected = evaluate(formula, X)[is_tame]
+    np.testing.assert_allclose(evaluate(tidy, X)[is_tame], expected, rtol=1e-6, atol=1e-6)

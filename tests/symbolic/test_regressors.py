@@ -1,0 +1,163 @@
+import pickle
+import re
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from sklearn.datasets import make_friedman1
+from sklearn.metrics import mean_absolute_error, mean_squared_error
+
+from skevo import PORTSRegressor
+from skevo.symbolic.parsing import parse
+from skevo.trees.functions import SYMBOLS
+
+QUICK = {"population_size": 100, "generations": 40}
+PROPERTY = settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=12,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+
+def noisy(X, seed=0):
+    noise = np.random.default_rng(seed).normal(0, 0.2, len(X))
+    return np.tanh(2 * X.a) * X.b + np.abs(X.c - 1) + noise
+
+
+@pytest.mark.parametrize(
+    ("law", "text"),
+    [
+        (lambda X: 2 * np.pi * np.sqrt(X.a / X.b), "6.283*sqrt(a/b)"),
+        (lambda X: 2.5 * X.a * X.b + 3 / X.c, "3/c + 2.5*a*b"),
+        (lambda X: 0.8 * X.a**1.7, "0.8*a**1.7"),
+        (lambda X: 3 * X.a - 2 * X.b + 7, "3*a - 2*b + 7"),
+        (lambda X: -X.a * np.cos(X.b) / (X.a + X.c), "-a*cos(b)/(a + c)"),
+    ],
+)
+def test_a_law_comes_back_as_written(regressor, table, law, text):
+    X = table()
+    model = regressor(random_state=0).fit(X, law(X))
+    assert (model.formula_, model.stop_reason_) == (text, "exact_fit")
+    far = table(low=10, high=50)
+    np.testing.assert_allclose(model.predict(far), law(far), rtol=1e-9, atol=1e-9)
+
+
+def test_a_noisy_law_keeps_simple_exponents(regressor, table):
+    X = table()
+    y = 2 * np.pi * np.sqrt(X.a / X.b) * np.random.default_rng(0).normal(1, 0.01, len(X))
+    assert re.fullmatch(r"6\.2\d+\*sqrt\(a/b\)", regressor(random_state=0).fit(X, y).formula_)
+
+
+def test_friedman_is_learned(regressor):
+    X, y = make_friedman1(1000, noise=1, random_state=0)
+    assert regressor(random_state=0).fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.93
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_gives_a_tiny_formula(regressor, seed):
+    *X, y = np.random.default_rng(seed).normal(size=(9, 200))
+    assert regressor(random_state=seed).fit(np.transpose(X), y).complexity_ < 10
+
+
+@PROPERTY
+@given(
+    seed=st.integers(0, 999),
+    names=st.sets(st.sampled_from(sorted(SYMBOLS)), min_size=1),
+    is_published=st.booleans(),
+    offset=st.sampled_from([0, 1e9]),
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_what_is_shown_is_what_predicts(regressor, table, seed, names, is_published, offset):
+    X = table(low=-2, high=3, seed=seed).round(1)  # with zeros and negative values
+    y = noisy(X)
+    X["a"] += 0 if is_published else offset
+    make = regressor.published if is_published else regressor
+    model = make(function_set=tuple(names), random_state=seed, population_size=60, generations=12)
+    predicted, exported = model.fit(X, y).predict(X), {}
+    exec(model.to_python(), exported)
+    by_sympy = sympy.lambdify(sympy.symbols("a b c"), model.to_sympy())(*X.to_numpy().T)
+    for shown in (exported["predict"](X), by_sympy + np.zeros(len(X))):
+        np.testing.assert_allclose(shown, predicted, rtol=0, atol=1e-9 * y.std())
+    assert parse(model.formula_, model._table.features).size == model.complexity_
+    assert np.isfinite(model.predict(100 * X)).all()
+    named = set(re.findall(r"(\w+)\(", model.formula_))
+    assert named <= names
+
+
+@PROPERTY
+@given(column=st.sampled_from("abcy"), change=st.sampled_from([(1e-12, 0), (1e12, 0), (1, 1e9)]))
+def test_units_do_not_matter(table, column, change):
+    data = table(n_rows=600, low=-2, high=3)
+    data["y"] = noisy(data)
+    data[column] = data[column] * change[0] + change[1]
+    X, y = data.drop(columns="y"), data.y
+    model = PORTSRegressor(random_state=0, **QUICK).fit(X[:300], y[:300])
+    assert model.score(X[300:], y[300:]) > 0.97  # the noise leaves 0.985
+
+
+@pytest.mark.parametrize(
+    ("loss", "metric"),
+    [("squared_error", mean_squared_error), ("absolute_error", mean_absolute_error)],
+)
+def test_each_row_of_the_front_can_be_used_and_has_its_true_loss(regressor, table, loss, metric):
+    X = table(low=-2, high=3)
+    y, weight = noisy(X), X.a.abs() + 0.1
+    model = regressor(loss=loss, random_state=0, **QUICK).fit(X, y, weight)
+    front, chosen = model.pareto_front_, model.formula_
+    assert (front.complexity.diff()[1:] > 0).all()
+    assert (front.loss.diff()[1:] < 0).all()
+    for row in front.itertuples():
+        other = model.select(row.Index)
+        assert (other.formula_, other.complexity_) == (row.formula, row.complexity)
+        assert metric(y, other.predict(X), sample_weight=weight) == pytest.approx(row.loss)
+    assert model.formula_ == chosen
+    assert pickle.loads(pickle.dumps(model.select(0))).complexity_ == 1
+
+
+def test_absolute_error_sees_through_outliers(regressor, table):
+    X = table()
+    y = (3 * X.a * X.b).mask(X.index % 10 == 0, 1e4)
+    model = regressor(loss="absolute_error", random_state=0, **QUICK).fit(X, y)
+    assert np.median(np.abs(model.predict(X) - 3 * X.a * X.b)) < 0.2
+
+
+@PROPERTY
+@given(max_size=st.integers(1, 30), max_depth=st.integers(1, 6), least_squares=st.booleans())
+def test_limits_are_hard(regressor, table, max_size, max_depth, least_squares):
+    X = table(low=-2, high=3)
+    limits = {"max_size": max_size, "max_depth": max_depth, "least_squares": least_squares}
+    model = regressor(random_state=0, population_size=60, generations=15, **limits).fit(X, noisy(X))
+    for text in model.pareto_front_.formula:
+        formula = parse(text, model._table.features)
+        assert formula.size <= max_size
+        assert formula.depth <= max_depth
+
+
+def test_initial_formulas_are_refitted(regressor, table):
+    X = table()
+    y = 2 * np.sin(3.1 * X.a * X.b) + X.c
+    guess = ("sin(3.09*a*b) + c",)
+    model = regressor(initial_formulas=guess, generations=3, population_size=20, random_state=0)
+    assert model.fit(X, y).formula_ == "c + 2*sin(3.1*a*b)"
+    with pytest.raises(ValueError, match=r"initial_formulas.*function_set"):
+        model.set_params(function_set=("add", "mul")).fit(X, y)
+
+
+def test_published_mode_has_no_constants_and_counts_every_tree(regressor, table):
+    X = table()
+    model = regressor.published(generations=5, random_state=0).fit(X, noisy(X))
+    assert not re.search(r"\d", model.formula_)
+    assert model.n_evaluations_ == 2500
+    assert model.history_.best_loss.iloc[-1] == pytest.approx(model.pareto_front_.loss.min(), 1e-4)
+
+
+def test_a_notebook_shows_the_formula_typeset_with_names_as_text(table):
+    X = table("a$\\input b_1")
+    model = PORTSRegressor(random_state=0).fit(X, 2 * X.iloc[:, 0] / X.b_1)
+    assert (
+        model.formula_._repr_latex_()
+        == r"$\displaystyle \frac{2 \mathrm{a··input}}{\mathrm{b\_1}}$"
+    )

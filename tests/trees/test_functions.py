@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from skevo.trees.functions import FUNCTIONS, apply, chain_rule, function_symbols
+
+
+@pytest.mark.parametrize("symbol", range(len(FUNCTIONS)), ids=lambda s: FUNCTIONS[s].name)
+def test_slopes_match_differences(symbol):
+    operands = np.array([[0.3, 1.7, -0.8], [1.1, -0.6, 2.0]])
+
+    def value(left, right):
+        out = np.empty(3)
+        apply(symbol, out, left, right)
+        return out
+
+    for argument in range(FUNCTIONS[symbol].arity):
+        step, slope = 1e-6 * np.eye(2)[argument][:, None], np.empty(3)
+        with np.errstate(invalid="ignore"):
+            difference = (value(*operands + step) - value(*operands - step)) / 2e-6
+            chain_rule(symbol, argument, slope, np.full(3, 2.0), *operands, value(*operands))
+        defined = np.isfinite(difference)
+        assert defined.sum() >= 2
+        np.testing.assert_allclose(slope[defined], 2 * difference[defined], rtol=1e-5)
+
+
+@pytest.mark.parametrize("function_set", [(), "add", ("add", "tan"), ("add", 3), None])
+def test_a_bad_function_set_is_named(function_set):
+    with pytest.raises(ValueError, match="function_set"):
+        function_symbols(function_set)

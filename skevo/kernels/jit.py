@@ -45,7 +45,7 @@ def helper(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Like `helper`, for the body of a loop that has to vectorise."""
+    """Like `helper`, for the body of a hot loop, which then vectorises and passes no arguments."""
     return register_jitable(**OPTIONS, forceinline=True)(function)
 
 

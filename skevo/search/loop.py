@@ -30,7 +30,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check_integer("population_size", self.population_size, 1)
-        check_integer("tournament_size", self.tournament_size, 1)
+        check_integer("tournament_size", self.tournament_size, 1, 1000)
         check_flag("cache", self.cache)
         if self.restart_after is not None:
             check_integer("restart_after", self.restart_after, 1)

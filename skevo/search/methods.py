@@ -17,6 +17,8 @@ from skevo.trees.sampling import Draft, LabelIndex, Transitions, sample_children
 Rates = dict[str, float]
 Breeder = Callable[[Brood], None]
 
+_EXHAUSTED = 2 / 3  # the share of twins at which alpha_ratio="auto" changes
+
 
 @dataclass(frozen=True)
 class PORTS:
@@ -28,7 +30,8 @@ class PORTS:
         p_t, the chance at each step that the walk leaves its tree.
     alpha_ratio : float or "auto", default=0.9
         p_alpha, the share of transitions that go to any node. The others go to a node with the
-        same place under the same label.
+        same place under the same label. "auto" is 0 until most of a generation's trees are
+        twins, which shows that those have run out of new combinations, and 1 from then on.
     adaptive : bool, default=True
         Whether p_t follows the fragment sizes of the selected trees (the paper's equation 1).
     """
@@ -52,10 +55,12 @@ class PORTS:
 
     def next_rates(self, rates: Rates, population: Population, selected: Indices) -> Rates:
         """The rates for the offspring of `selected`, given those that made the population."""
-        if not self.adaptive:
-            return rates
-        scheduled = _schedule(rates["transition_probability"], population, selected)
-        return rates | {"transition_probability": scheduled}
+        probability, alpha_ratio = rates["transition_probability"], rates["alpha_ratio"]
+        if self.adaptive:
+            probability = _schedule(probability, population, selected)
+        if self.alpha_ratio == "auto" and not alpha_ratio:
+            alpha_ratio = float(population.twin_share() > _EXHAUSTED)
+        return {"transition_probability": probability, "alpha_ratio": alpha_ratio}
 
     def breeder(self, trees: Nodes, selected: Indices, grammar: Grammar, rates: Rates) -> Breeder:
         transitions = Transitions(rates["transition_probability"], rates["alpha_ratio"], True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skevo.base.checks import check_memory
-from skevo.trees.flat import NODE, Grammar, Indices
+from skevo.trees.flat import NODE, Grammar, Indices, fingerprints
 
 # Per node: itself, and its entry in the index that PORTS keeps.
 _BYTES_PER_NODE = NODE.itemsize + 4
@@ -35,15 +35,14 @@ class Population:
     def best(self) -> int:
         return self.members[self.loss[self.members].argmin()]
 
-    def tournament_winners(self, tournament_size: int, key: int) -> Indices:
-        """`size` winners, repeats kept.
+    def twin_share(self) -> float:
+        """The share of members that repeat another."""
+        return 1 - len(np.unique(fingerprints(self.trees, self.members))) / len(self.members)
 
-        The winner's rank is the least of `tournament_size` uniform draws, which takes one draw
-        by its inverse distribution. Members that tie share their ranks evenly.
-        """
-        ranked = self.members[np.argsort(self.loss[self.members], kind="stable")]
-        losses = self.loss[ranked]
-        for_rank, for_tie = np.random.default_rng(key).random((2, self.size))
-        won = losses[(len(ranked) * (1 - (1 - for_rank) ** (1 / tournament_size))).astype(np.int64)]
-        first, last = losses.searchsorted(won), losses.searchsorted(won, "right")
-        return ranked[first + (for_tie * (last - first)).astype(np.int64)]
+    def tournament_winners(self, tournament_size: int, key: int) -> Indices:
+        """`size` winners, repeats kept."""
+        draws = np.random.default_rng(key).integers(
+            len(self.members), size=(self.size, tournament_size)
+        )
+        entrants = self.members[draws]
+        return entrants[np.arange(self.size), self.loss[entrants].argmin(axis=1)]

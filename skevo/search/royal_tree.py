@@ -13,6 +13,7 @@ from skevo.search.problem import Problem
 from skevo.trees.flat import Indices, Nodes
 
 _LETTERS = "xABCDEFG"
+_WEIGHTS = np.array([1 / 3, 1, 2])
 # Every tree of up to level 5 fits this; above, it is four times the largest perfect tree.
 _MAX_SIZE = 55_000
 
@@ -75,7 +76,7 @@ def _score_all(
             for _ in range(arity):
                 top -= 1
                 is_correct = letter[top] == arity - 1
-                total += score[top] * (1.0 + is_perfect[top] if is_correct else 1 / 3)
+                total += score[top] * _WEIGHTS[is_correct + (is_correct & is_perfect[top])]
                 perfect &= is_correct & is_perfect[top]
             score[top] = total * (1.0 + perfect) if arity else 1.0
             letter[top], is_perfect[top] = arity, perfect

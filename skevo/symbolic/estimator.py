@@ -53,13 +53,13 @@ class TreeRegressor(EvolutionaryRegressor):
     @property
     def formula_(self) -> str:
         """The chosen formula, in the columns' names and units, with its numbers rounded."""
-        text = FormulaText(self._write(self._front.entries[self._front.chosen]))
+        text = FormulaText(self._write(self._front.entry))
         fitted = copy.copy(self)
 
         def typeset() -> str:
             from skevo.symbolic.sympy_form import to_latex
 
-            return to_latex(fitted.to_sympy(), fitted._front.entries[fitted._front.chosen].digits)
+            return to_latex(fitted.to_sympy(), fitted._front.entry.digits)
 
         text.typeset = typeset
         return text

@@ -39,8 +39,12 @@ class Front:
     chosen: int
 
     @property
+    def entry(self) -> Entry:
+        return self.entries[self.chosen]
+
+    @property
     def formula(self) -> Formula:
-        return self.entries[self.chosen].formula
+        return self.entry.formula
 
     @cached_property
     def features(self) -> list[int]:

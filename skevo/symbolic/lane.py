@@ -13,7 +13,7 @@ from skevo.search.objective import Objective
 from skevo.symbolic.formula import Formula
 from skevo.symbolic.genes import to_formula, to_tree
 from skevo.trees.errors import ErrorSums
-from skevo.trees.flat import NODE, Grammar, Indices, Nodes, from_symbols
+from skevo.trees.flat import NODE, Grammar, Indices, Nodes, fingerprints, from_symbols
 from skevo.trees.functions import ADD, CONSTANT, FIRST_INPUT, MUL, arities
 
 INITIAL_DEPTH = 4
@@ -131,7 +131,9 @@ class PlainLane(Lane):
 
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         losses = self._errors(trees, rows, threads)
-        self.n_evaluations += len(rows)
+        self.n_evaluations += len(
+            np.unique(fingerprints(trees, rows, CONSTANT))
+        )  # twins cost nothing
         self.best_loss = min(self.best_loss, float(losses.min()))
         self.keep(trees, rows, trees["size"][rows, 0], losses)
         return losses

@@ -28,9 +28,12 @@ def polish(
     while True:
         fit = _Fit(formula, rows, is_robust, anchors)
         snapped = shorten(formula.with_numbers(fit.snapped()), anchors)
-        if snapped.size >= formula.size:
+        # Brackets that differ only in their last digits are one bracket.
+        rounded = [float(f"{value:.9g}") for value in snapped.numbers]
+        merged = snapped if anchors else simplify(snapped.with_numbers(rounded))
+        if min(snapped.size, merged.size) >= formula.size:
             return snapped
-        formula = snapped
+        formula = min(snapped, merged, key=lambda variant: variant.size)
 
 
 def _without_idle_abs(formula: Formula, X: Doubles) -> Formula:

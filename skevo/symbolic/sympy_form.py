@@ -24,9 +24,17 @@ _FUNCTIONS = {
     for name in DEFINITIONS.keys() - {"add", "sub", "mul", "div", "square", "abs"}
 } | {"abs": sympy.Abs, "pow": sympy.Pow}
 
+_IN_ORDER: dict[str, Callable[..., sympy.Expr]] = {
+    "add": lambda a, b: sympy.Add(a, b, evaluate=False),
+    "sub": lambda a, b: sympy.Add(a, sympy.Mul(-1, b, evaluate=False), evaluate=False),
+    "mul": lambda a, b: sympy.Mul(a, b, evaluate=False),
+}
+
 
 def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
     """Left unevaluated: sympy would multiply out brackets, and with them lose digits."""
+    # A protected function tells 0 from rounding error, so there the order of operations matters.
+    keeps_order = any("where" in DEFINITIONS.get(part.operator, "") for part in formula.walk())
 
     def convert(part: Formula) -> sympy.Expr:
         if part.operator == "variable":
@@ -35,6 +43,8 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
             is_whole = part.value.is_integer() and abs(part.value) < 1e15
             return sympy.Integer(part.value) if is_whole else sympy.Float(repr(part.value), 17)
         operands = list(map(convert, part.operands))
+        if keeps_order and part.operator in _IN_ORDER:
+            return _IN_ORDER[part.operator](*operands)
         if part.operator in ("add", "sub"):
             left, right = operands
             right = right if part.operator == "add" else _product(sympy.S.NegativeOne, right)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skevo.kernels.jit import helper, kernel
+from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, below, new_stream, restart, uniform
 from skevo.trees.brood import Brood
 from skevo.trees.creation import grow
@@ -60,7 +60,7 @@ def _size_fits(parent: Nodes, point: int, added: int, grammar: Grammar) -> bool:
     return parent[0]["size"] - parent[point]["size"] + added <= grammar.max_size
 
 
-@helper
+@inlined
 def _second_point(parent: Nodes, point: int, donor: Nodes, grammar: Grammar, bench: Bench) -> int:
     """A point of the donor at which both possible children fit the depth limit, or -1."""
     tallest = grammar.max_depth + 1 - depth_at(parent, point)

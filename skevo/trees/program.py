@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.kernels.jit import helper, summing
-from skevo.kernels.least_squares import aligned_zeros, dot
+from skevo.kernels.jit import helper, inlined, summing
+from skevo.kernels.least_squares import aligned_empty, dot
 from skevo.trees.flat import Indices, Nodes
 from skevo.trees.functions import CONSTANT, FIRST_INPUT, apply
 
@@ -54,7 +54,7 @@ class Program(NamedTuple):
             np.zeros(16, np.int64),
             np.empty(2 * room, np.int32),
             np.empty(room, np.int64),
-            aligned_zeros(room, width).view(dtype),
+            aligned_empty(room, width).view(dtype),
         )
 
 
@@ -65,7 +65,7 @@ def clear(program: Program) -> None:
         program.buckets[bucket] = -1
 
 
-@helper
+@inlined
 def append(program: Program, symbol: int, left: int, right: int, value: Any) -> int:
     """Add an instruction, and return its index."""
     index = program.length[0]
@@ -78,7 +78,7 @@ def append(program: Program, symbol: int, left: int, right: int, value: Any) -> 
     return index
 
 
-@helper
+@inlined
 def emit(program: Program, symbol: Any, left: int, right: int) -> int:
     """The index of this instruction, added unless it is there. A constant's `left` is its bits."""
     mixed = (

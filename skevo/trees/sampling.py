@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.kernels.jit import helper, kernel
+from skevo.kernels.jit import inlined, kernel
 from skevo.kernels.random import Stream, below, new_stream, restart, uniform
 from skevo.trees.brood import Brood
 from skevo.trees.creation import put_symbol, random_terminal
@@ -84,7 +84,7 @@ def sample_children(
             brood.fragment_counts[draft.fragment_sizes[fragment]] += 1
 
 
-@helper
+@inlined
 def _walk(
     brood: Brood, grammar: Grammar, transitions: Transitions, labels: LabelIndex, draft: Draft
 ) -> int:
@@ -133,7 +133,7 @@ def _walk(
         current, fragment_size = pending[n_pending], 0
 
 
-@helper
+@inlined
 def _transit(slot: Any, is_alpha: bool, brood: Brood, labels: LabelIndex, stream: Stream) -> None:
     """Point a slot at any node (alpha), or at one in the same place under its parent's label."""
     while True:
@@ -150,7 +150,7 @@ def _transit(slot: Any, is_alpha: bool, brood: Brood, labels: LabelIndex, stream
             return
 
 
-@helper
+@inlined
 def _assemble(child: Nodes, trees: Nodes, grammar: Grammar, draft: Draft) -> None:
     """Write the draft's slots in prefix order."""
     stack = draft.pending

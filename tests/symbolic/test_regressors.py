@@ -146,11 +146,11 @@ def test_initial_formulas_are_refitted(regressor, table):
         model.set_params(function_set=("add", "mul")).fit(X, y)
 
 
-def test_published_mode_has_no_constants_and_counts_every_tree(regressor, table):
+def test_published_mode_has_no_constants_and_counts_twins_once(regressor, table):
     X = table()
     model = regressor.published(generations=5, random_state=0).fit(X, noisy(X))
     assert not re.search(r"\d", model.formula_)
-    assert model.n_evaluations_ == 2500
+    assert 500 < model.n_evaluations_ < 2500
     assert model.history_.best_loss.iloc[-1] == pytest.approx(model.pareto_front_.loss.min(), 1e-4)
 
 

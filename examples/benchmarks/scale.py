@@ -1,0 +1,143 @@
+"""Large tables, small ones, threads, predictions and start-up, each beside a peer or itself."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+from protocol import seconds, warm_up
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+
+import skevo
+
+NAMES = ("PORTSRegressor", "SGPRegressor", "NEATRegressor")
+SMALL_FIT = """
+import numpy as np, skevo
+X = np.random.default_rng(0).normal(size=(100, 3))
+skevo.{}(generations=20).fit(X, X[:, 0] * np.sin(X[:, 1]))
+"""
+
+
+def friedman(n_rows, n_columns=10, seed=0):
+    return make_friedman1(n_rows, n_columns, noise=1, random_state=seed)
+
+
+def fastest(call, *arguments, repeats=3, **clock):
+    return min(seconds(call, *arguments, **clock) for _ in range(repeats))
+
+
+def peak_megabytes(call, *arguments):
+    tracemalloc.start()
+    call(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def a_million_rows(make):
+    (X, y), model, exported = friedman(1_000_000, 20), make(), {}
+    spent = seconds(model.fit, X, y)
+    yield "1,000,000 x 20: seconds", spent
+    yield "  against boosting's", spent / seconds(HistGradientBoostingRegressor().fit, X, y)
+    yield "  test R2", model.score(*friedman(100_000, 20, seed=1))
+    yield "  peak MB beside the data's 168", peak_megabytes(make().fit, X, y)
+    exec(model.to_python(), exported)
+    yield (
+        "  predict against its source",
+        seconds(model.predict, X) / seconds(exported["predict"], X),
+    )
+    one_row = [
+        fastest(lambda each=each: [each.predict(X[:1]) for _ in range(500)])
+        for each in (model, Ridge().fit(X[:100], y[:100]))
+    ]
+    yield "  predict one row against Ridge", one_row[0] / one_row[1]
+    model.to_sympy()  # the first call imports sympy
+    yield "  to_sympy: seconds", seconds(make().fit(*friedman(5000)).to_sympy)
+
+
+def growth(make):
+    base = seconds(make().fit, *friedman(1000))
+    yield "1,000 x 10: seconds", base
+    yield "  10x the rows", seconds(make().fit, *friedman(10_000)) / base
+    yield "  10x the columns", seconds(make().fit, *friedman(1000, 100)) / base
+    yield "  100x the columns", seconds(make().fit, *friedman(1000, 1000)) / base
+    short, long = make(generations=50), make(generations=500)
+    for name, measure in {"time": seconds, "peak memory": peak_megabytes}.items():
+        ratio = measure(long.fit, *friedman(1000)) / measure(short.fit, *friedman(1000))
+        yield f"  500 generations against 50: {name}", ratio
+
+
+def threads(make):
+    for n_rows in (10_000, 200):
+        one, two = (
+            fastest(make(n_jobs=n_jobs).fit, *friedman(n_rows), repeats=2, clock=time.perf_counter)
+            for n_jobs in (1, 2)
+        )
+        yield f"n_jobs=2 on {n_rows:,} rows: speed-up", one / two
+
+
+def odds_and_ends(make):
+    yield "20 rows: seconds", seconds(make().fit, *friedman(20))
+    X, y = friedman(2000)
+    labels = {
+        name: np.char.add("kind ", (X[:, 0] * n).astype(int).astype(str))
+        for name, n in (("few", 5), ("many", 500))
+    }
+    yield (
+        "2,000 rows with text columns: seconds",
+        seconds(make().fit, pd.DataFrame(X[:, 1:]).add_prefix("x").assign(**labels), y),
+    )
+    search = GridSearchCV(make(population_size=20, generations=5), {"random_state": range(20)})
+    yield "grid search of 100 tiny fits: seconds", seconds(search.fit, *friedman(50))
+
+
+def in_new_processes(code, count=1, **environment):
+    started = time.perf_counter()
+    command, settings = [sys.executable, "-c", code], {"env": os.environ | environment}
+    processes = [
+        subprocess.Popen(command, stderr=subprocess.DEVNULL, **settings) for _ in range(count)
+    ]
+    if any([process.wait() for process in processes]):  # noqa: C419 (wait for every one)
+        raise RuntimeError(f"This failed: {code}")
+    return time.perf_counter() - started
+
+
+def start_up(make):
+    code = SMALL_FIT.format(type(make()).__name__)
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        cold = in_new_processes(code, NUMBA_CACHE_DIR=first)
+        warm = min(in_new_processes(code, NUMBA_CACHE_DIR=first) for _ in range(3))
+        yield "first fit: seconds of compiling", cold - warm
+        yield "  in two processes at once", in_new_processes(code, 2, NUMBA_CACHE_DIR=second) - warm
+    peer = min(in_new_processes("import sklearn.ensemble") for _ in range(3))
+    yield "later import and fit: seconds over sklearn's", warm - peer
+
+
+PARTS = {part.__name__: part for part in (a_million_rows, growth, threads, odds_and_ends, start_up)}
+
+
+def main(parts=PARTS, names=NAMES):
+    table = {}
+    for name in names:
+
+        def make(name=name, **parameters):
+            return getattr(skevo, name)(random_state=0, **parameters)
+
+        warm_up(make())
+        table[name] = {label: value for part in parts for label, value in PARTS[part](make)}
+    print(pd.DataFrame(table).to_string(float_format="{:.3f}".format))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--names", nargs="+", choices=NAMES, default=NAMES)
+    main(**vars(parser.parse_args()))

@@ -1,7 +1,7 @@
 """Guided growth: of several random new nodes, add the one that best explains the residuals."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,8 +56,8 @@ class Fit(NamedTuple):
 def grow(genes: Genes, size: int, sample: Sample, settings: Settings, workspace: Workspace) -> int:
     """Add a few nodes. The workspace holds the genome's values and residuals; the latter follow."""
     genome, trial, best = genes[:size], workspace.candidates[0], workspace.candidates[1]
-    room = settings.max_nodes - count_hidden(genes, size, settings.n_inputs)
-    room = min(room, (len(genes) - size) // (MAX_FAN_IN + 2))
+    n_hidden = count_hidden(genes, size, settings.n_inputs)
+    room = min(settings.max_nodes - n_hidden, (len(genes) - size) // (MAX_FAN_IN + 2))
     loss = mean_square(workspace.residuals, sample.weight)
     penalty = settings.regularization * OUTPUT_PENALTY * loss / sample.n_observations
     output_bias = genes[first_into(genes, size, OUTPUT)]
@@ -104,14 +104,14 @@ def _draw_candidate(
     for position in range(1, count):
         link, lane = links[position], row % BLOCK
         link.weight *= _WEIGHT_NORM / math.sqrt(norm)
-        hidden = link.source - len(inputs)
+        hidden = np.int64(link.source) - len(inputs)
         bias -= link.weight * (inputs[link.source, lane] if hidden < 0 else values[hidden, lane])
     append(links, 0, BIAS, 0, bias, kind)
     return count
 
 
 @helper
-def _draw_source(genome: Genes, n_first: int, n_inputs: int, stream: Stream) -> tuple[int, int]:
+def _draw_source(genome: Genes, n_first: int, n_inputs: int, stream: Stream) -> tuple[int, Any]:
     """The id and the slot of a feature, or of a node that the first `n_first` genes lead into."""
     if n_first and uniform(stream) < _HIDDEN_SOURCE_PROBABILITY:
         gene = genome[below(stream, n_first)]

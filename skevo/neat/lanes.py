@@ -51,7 +51,7 @@ def store(blocks: Floats, index: int, lanes: Lanes) -> None:
     blocks[index] = lanes
 
 
-def total(lanes: Lanes) -> np.float32:
+def total(lanes: Lanes) -> float:
     return lanes.sum()
 
 
@@ -69,7 +69,7 @@ def _compiled(function: Any, result: Any, *arguments: Any) -> Callable[[Any], An
             return result if fits else None
 
         # Numba matches a call against the typer's signature.
-        fixed = [
+        fixed: list[Callable[..., Any]] = [
             lambda: typer(),
             lambda a: typer(a),
             lambda a, b: typer(a, b),

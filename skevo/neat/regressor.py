@@ -22,7 +22,96 @@ _HYBRID_SWITCH = 100
 
 
 class NEATRegressor(EvolutionaryRegressor):
-    """DOC"""
+    """Regression by neural networks whose topology evolves (NEAT).
+
+    By default, several small populations grow and train networks, each on its own share of the
+    rows. The model is the average of their champions, which is itself one network, from the
+    generation that did best on the rows left out. `NEATRegressor.published()` is the algorithm of
+    Kusumoto and Thawonmas instead: one population, and random mutation alone.
+
+    Parameters
+    ----------
+    population_size : int, default=10
+        Genomes in each run.
+    generations : int or None, default=50
+        The most generations, in total over warm starts. None needs `max_time`.
+    niching : {"standard", "rank", "topology", "hybrid"}, default="topology"
+        How fitness is adjusted: by the size of the species, by its rank, by the distance to the
+        champion of the largest species, or by rank for half of `generations` and then topology.
+    rank_criteria : tuple of {"size", "fitness", "growth", "age"}, default=("growth",)
+        What ranks a species.
+    compatibility_threshold : float or "auto", default="auto"
+        The largest distance within a species. "auto" sets it anew in each generation.
+    target_species : int, default=3
+        The number of species that "auto" aims for.
+    add_node_probability : float, default=0.9
+        The chance that a child gets a node, or three if `n_candidates` is over 0.
+    add_link_probability : float, default=0.1
+        The chance that a child gets a link.
+    prune_probability : float, default=0.3
+        The chance that a child loses a weak link, and any node that only fed it.
+    max_nodes : int, default=150
+        The most hidden nodes in a genome.
+    activations : tuple of {"step", "bump", "relu", "logistic", "identity"}, \
+default=("step", "bump", "relu")
+        The functions that new nodes choose from.
+    n_candidates : int, default=8
+        A new node is the one of this many random nodes that best explains the residuals. With 0,
+        it splits a random link.
+    training_steps : int, default=16
+        Gradient steps for the champion of each species in each generation, on 64 rows; they grow
+        with the square root of the rows. With 0, weights mutate at random.
+    regularization : float, default=1.0
+        Multiplies the penalty on weights, which follows the noise and the number of rows.
+    n_runs : int, default=16
+        Independent populations, whose champions are averaged.
+    validation_fraction : float, default=0.25
+        The share of the rows that each run leaves out. With 0, the training loss decides.
+    max_samples : int or None, default=4096
+        The most rows that one run evolves on. Each run draws its own.
+    patience : int or None, default=12
+        Stop after this many generations without a lower loss.
+    max_time : float, default=None
+        A limit in seconds, compiling aside.
+    warm_start : bool, default=False
+        Let `fit` continue the populations of the last fit.
+    n_jobs : int, default=None
+        Threads; None is one, and -1 all cores. The result does not depend on it.
+    random_state : int, RandomState or Generator, default=None
+        Fixes the result.
+    verbose : int, default=0
+        1 shows a progress bar.
+
+    Attributes
+    ----------
+    network_ : Network
+        The model, with the tables `nodes` and `links`.
+    history_ : DataFrame
+        A row for each generation. `loss` is its model's mean squared error, on rows left out if
+        there are any, and `best_loss` the lowest so far. `n_species` and `largest_species` are
+        means over the runs.
+    species_sizes_ : DataFrame
+        The `size` of each `species` of each `run` in each `generation`.
+    complexity_ : int
+        The network's links.
+    n_evaluations_ : int
+        The networks scored.
+    stop_reason_ : str
+        Why the evolution ended.
+    n_features_in_ : int
+        The number of columns.
+    feature_names_in_ : ndarray of str
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from skevo import NEATRegressor
+    >>> from skevo.datasets import load_auto_mpg
+    >>> X, y = load_auto_mpg(return_X_y=True)
+    >>> model = NEATRegressor(random_state=0).fit(X, y)
+    >>> list(model.network_.nodes["name"][:2]) == list(X.columns[:2])
+    True
+    """
 
     _published: ClassVar[dict[str, Any]] = {
         "population_size": 200,
@@ -47,7 +136,7 @@ class NEATRegressor(EvolutionaryRegressor):
         *,
         population_size: int = 10,
         generations: int | None = 50,
-        niching: str = "standard",
+        niching: str = "topology",
         rank_criteria: Sequence[str] = ("growth",),
         compatibility_threshold: float | str = "auto",
         target_species: int = 3,

@@ -1,5 +1,6 @@
 """The rows of each run, as blocks of scaled float32."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -46,9 +47,7 @@ def repeat_rows(rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:
     counts = np.maximum(np.rint(rows.weight * rows.n_observations / len(rows.y)), 1).astype(int)
     taken = rng.permutation(np.repeat(np.arange(len(counts)), counts))
     weight = (rows.weight / counts)[taken]
-    return TrainingRows(
-        rows.X[:, taken], rows.y[taken], weight / weight.mean(), rows.n_observations
-    )
+    return replace(rows, X=rows.X[:, taken], y=rows.y[taken], weight=weight / weight.mean())
 
 
 def bag_size(n_rows: int, validation_fraction: float, max_samples: int | None) -> int:
@@ -80,8 +79,8 @@ def take_sample(rows: TrainingRows, chosen: Indices, scaling: Scaling) -> Sample
     inputs[:, 0] = 1
     inputs[:, 1:] = scaled[:-1].reshape(-1, n_blocks, BLOCK).swapaxes(0, 1)
     n_observations = rows.n_observations * len(chosen) / len(rows.y)
-    target, weight = _as_blocks(scaled[-1]), _as_blocks(weight / weight.sum())
-    return Sample(inputs, target, weight, len(chosen), n_observations)
+    target, shares = _as_blocks(scaled[-1]), _as_blocks(weight / weight.sum())
+    return Sample(inputs, target, shares, len(chosen), n_observations)
 
 
 def as_table(sample: Sample) -> tuple[Doubles, Doubles, Doubles]:

@@ -54,11 +54,8 @@ def standard_scaling(rows: TrainingRows) -> Scaling:
 
 def squashing_scaling(rows: TrainingRows, standard: Scaling) -> Scaling:
     """Like `standard`, but squash each feature in which a few far values flatten the rest."""
-    centre, scale, squashed = (
-        standard.centre.copy(),
-        standard.scale.copy(),
-        standard.squashed.copy(),
-    )
+    centre, scale = standard.centre.copy(), standard.scale.copy()
+    squashed = np.zeros(len(scale), bool)
     for feature, values in enumerate(rows.X):
         squares = np.minimum(np.abs(values - centre[feature]) / scale[feature], 1e6) ** 2
         if np.average(squares * squares, weights=rows.weight) > _HEAVY_TAILS:

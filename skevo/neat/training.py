@@ -89,8 +89,8 @@ def find_gradient(genome: Genes, sample: Sample, block: int, workspace: Workspac
             gene = genome[position]
             gradient = total(delta * value_at(gene.source, inputs, values))
             workspace.optimiser[_GRADIENT, position] = gradient
-            hidden = gene.source - len(inputs)
-            if hidden >= 0 and gene.enabled:
+            if gene.source >= len(inputs) and gene.enabled:
+                hidden = gene.source - len(inputs)
                 store(deltas, hidden, load(deltas, hidden) + gene.weight * delta)
             position -= 1
 

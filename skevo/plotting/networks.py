@@ -1,0 +1,157 @@
+"""Pictures of a fitted NEATRegressor: its network and its species."""
+
+from typing import TYPE_CHECKING
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from skevo.kernels.least_squares import Doubles
+from skevo.plotting.canvas import axes_or_new
+
+if TYPE_CHECKING:
+    from skevo.neat.regressor import NEATRegressor
+
+# No more inputs than this are drawn, and no more hidden nodes.
+_MOST_NODES = 20
+_MOST_LABELLED_LINKS = 20
+_LONGEST_NAME = 24
+_POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
+_MARKERS = {"logistic": "o", "step": "s", "bump": "^", "relu": "D", "identity": "h"}
+
+
+def plot_network(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
+    """Draw the network, from its inputs on the left to its output on the right.
+
+    A link's colour is its weight's sign, and its width the weight's size. The weights of a small
+    network are written out. Of a large one, only the strongest nodes are drawn, as the title says.
+
+    Parameters
+    ----------
+    model : NEATRegressor
+        A fitted estimator.
+    ax : matplotlib Axes, default=None
+        Where to draw; None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    network = model.network_
+    ax = axes_or_new(ax, 8, 5.5)
+    nodes, links = _strongest(network.nodes, network.links)
+    places = _lay_out(nodes, links)
+    ends = np.stack([places.loc[links[end]] for end in ("source_node", "target_node")], axis=1)
+    _draw_links(ax, links, ends, output=nodes.index[-1])
+    if len(links) <= _MOST_LABELLED_LINKS:
+        _write_weights(ax, links["weight"], ends, places.to_numpy())
+    _draw_nodes(ax, nodes, places)
+    part = f"The strongest nodes, with {len(links)} of " if len(links) < network.complexity else ""
+    ax.set_title(f"{part}{network.complexity:,} links")
+    ax.set(xlim=(-0.3, 1.08), ylim=(-0.02, 1.02))
+    ax.set_axis_off()
+    return ax
+
+
+def plot_species(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
+    """Draw the size of each species over the generations, as a band, and their number as a line.
+
+    Parameters
+    ----------
+    model : NEATRegressor
+        A fitted estimator. If it has several runs, the first is drawn.
+    ax : matplotlib Axes, default=None
+        Where to draw; None makes a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    sizes = model.species_sizes_.query("run == 0")
+    ax = axes_or_new(ax)
+    counts = sizes.groupby("generation").size()
+    species = np.repeat(sizes["species"].to_numpy(), sizes["size"]).reshape(len(counts), -1)
+    extent = -0.5, len(counts) - 0.5, 0, species.shape[1]
+    colours = plt.get_cmap("tab20")(species.T % 20, alpha=0.75)
+    ax.imshow(colours, extent=extent, origin="lower", aspect="auto", interpolation="nearest")
+    ax.plot(counts, color="black", label="number of species")
+    ax.set(xlabel="generation", ylabel="genomes, by species")
+    for axis in ax.xaxis, ax.yaxis:
+        axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    ax.legend(loc="upper right")
+    return ax
+
+
+def _strongest(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The nodes with the heaviest paths to the output, and the links among them."""
+    strength = np.zeros(len(nodes))
+    strength[-1] = 1.0
+    size = links["weight"].abs()
+    shares = size / size.groupby(links["target_node"]).transform("sum")
+    paths = zip(links["source_node"], links["target_node"], shares, strict=True)
+    for source, target, share in reversed(list(paths)):
+        strength[source] += share * strength[target]
+    ranks = pd.Series(strength).groupby(nodes["kind"]).rank(method="first", ascending=False)
+    kept = nodes[ranks <= _MOST_NODES]
+    return kept, links[
+        links["source_node"].isin(kept.index) & links["target_node"].isin(kept.index)
+    ]
+
+
+def _lay_out(nodes: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
+    """Each node's place in the unit square, one column to the right of all that it reads."""
+    layer = (nodes["kind"] != "input").astype(int)
+    for source, target in zip(links["source_node"], links["target_node"], strict=True):
+        layer[target] = max(layer[target], layer[source] + 1)
+    layer.iloc[-1] = max(layer.iloc[-1], layer.iloc[:-1].to_numpy().max(initial=0) + 1)
+    columns = layer.groupby(layer)
+    # Hidden columns are shifted in turn, so that no link runs straight through a node.
+    shift = np.where(nodes["kind"] == "hidden", 0.35 + 0.3 * (layer % 2), 0.5)
+    height = 1 - (columns.cumcount() + shift) / columns.transform("size")
+    return pd.DataFrame({"x": layer / layer.iloc[-1], "y": height})
+
+
+def _draw_links(ax: Axes, links: pd.DataFrame, ends: Doubles, output: int) -> None:
+    # Weights into the output are in the target's units, so they have a scale of their own.
+    size = links["weight"].abs()
+    size /= size.groupby(links["target_node"] == output).transform("max")
+    colours = np.where(links["weight"] > 0, _POSITIVE, _NEGATIVE).tolist()
+    widths = (0.4 + 2.6 * size).tolist()
+    ax.add_collection(LineCollection(list(ends), colors=colours, linewidths=widths, alpha=0.55))
+
+
+def _write_weights(ax: Axes, weights: pd.Series, ends: Doubles, taken: Doubles) -> None:
+    """Put each weight where its link is farthest from the nodes and from the weights before."""
+    along = np.linspace(0.12, 0.8, 18)[:, None]
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 0.8, "alpha": 0.85}
+    for weight, (start, end) in zip(weights, ends, strict=True):
+        spots = start + along * (end - start)
+        room = np.abs((spots[:, None] - taken) / (2.2, 1)).max(axis=2).min(axis=1)
+        x, y = spots[np.minimum(room, 0.06).argmax()]
+        ax.text(x, y, f"{weight:.3g}", size=7, ha="center", va="center", bbox=box)
+        taken = np.vstack([taken, (x, y)])
+
+
+def _draw_nodes(ax: Axes, nodes: pd.DataFrame, places: pd.DataFrame) -> None:
+    legend = [
+        Line2D([], [], color=_POSITIVE, label="positive"),
+        Line2D([], [], color=_NEGATIVE, label="negative"),
+    ]
+    hidden = nodes["kind"] == "hidden"
+    ax.plot(*places[~hidden].T.to_numpy(), "o", color="black")
+    for activation, group in places[hidden].groupby(nodes["activation"]):
+        style = _MARKERS.get(str(activation), "o")
+        legend += ax.plot(
+            *group.T.to_numpy(), style, c="black", mfc="white", ms=8, label=activation
+        )
+    for name, (x, y) in zip(nodes["name"][~hidden], places[~hidden].to_numpy(), strict=True):
+        text = " ".join(name.split())
+        text = text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"
+        side, offset = ("left", 0.02) if x else ("right", -0.02)
+        ax.text(x + offset, y, text, ha=side, va="center", size=8, parse_math=False, usetex=False)
+    options = {"ncols": len(legend), "frameon": False, "fontsize": 8}
+    ax.legend(handles=legend, loc="upper center", bbox_to_anchor=(0.5, 0), **options)

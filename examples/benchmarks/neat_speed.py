@@ -8,11 +8,11 @@ against neat-python's first, smallest ones. Needs the `bench` extra.
 import argparse
 import configparser
 import tempfile
-import time
 from pathlib import Path
 
 import neat
 import pandas as pd
+from protocol import seconds, warm_up
 from sklearn.preprocessing import minmax_scale
 
 from skevo import NEATRegressor
@@ -103,26 +103,21 @@ def neat_python_rate(X, y, generations):
             genome.fitness = 1 / (1 + squares / len(rows))
         n_scored += len(genomes)
 
-    config = neat_python_config(len(rows[0]))
-    started = time.process_time()
-    neat.Population(config).run(score, generations)
-    return n_scored / (time.process_time() - started)
+    population = neat.Population(neat_python_config(len(rows[0])))
+    spent = seconds(population.run, score, generations)
+    return n_scored / spent
 
 
 def skevo_rate(X, y, generations):
-    started = time.process_time()
-    models = [
-        NEATRegressor.published(generations=generations, random_state=seed).fit(X, y)
-        for seed in range(3)
-    ]
-    return sum(model.n_evaluations_ for model in models) / (time.process_time() - started)
+    models = [NEATRegressor.published(generations=generations, random_state=s) for s in range(3)]
+    spent = sum(seconds(warm_up(model).fit, X, y) for model in models)
+    return sum(model.n_evaluations_ for model in models) / spent
 
 
 def main(generations=30):
     table = {}
     for name, load in {"Housing": load_housing, "Abalone": load_abalone}.items():
         X, y = load(return_X_y=True)
-        skevo_rate(X, y, 2)  # compiles, or loads the kernels
         peer = neat_python_rate(X, y, generations)
         equal, full = skevo_rate(X, y, generations), skevo_rate(X, y, 500)
         table[name] = {

@@ -29,7 +29,6 @@ def main(data, splits, seed):
     for change in CHANGES:
         name = "".join(f"{key}={value}" for key, value in change.items()) or "default"
         models[name] = warm_up(NEATRegressor(random_state=seed, **change))
-    models["published"] = warm_up(NEATRegressor.published(random_state=seed))
     models["random forest"] = RandomForestRegressor(random_state=seed)
     rows = {name: summarise(measure(model, tables)) for name, model in models.items()}
     print(pd.DataFrame.from_dict(rows, orient="index").round(4).to_string())

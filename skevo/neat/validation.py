@@ -9,6 +9,9 @@ from skevo.neat.genome import Genes
 from skevo.neat.samples import Indices, Sample
 from skevo.neat.workspace import Workspace
 
+# On a handful of rows, chance could otherwise correct the loss to nothing.
+_LEAST_SHARE = 0.1
+
 
 class Validation:
     """`sample` holds the first rows of the table, and `bags` the rows that each run evolves on.
@@ -38,4 +41,5 @@ class Validation:
     def loss(self) -> float:
         mean = self._residuals.sum(axis=0) / self._counts
         scatter = (self._residuals**2).sum(axis=0) - self._counts * mean**2
-        return max(float(self._weight @ (mean**2 - self._excess * scatter)), 0.0)
+        plain, excess = self._weight @ mean**2, self._weight @ (self._excess * scatter)
+        return float(max(plain - excess, _LEAST_SHARE * plain))

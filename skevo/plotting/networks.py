@@ -132,7 +132,8 @@ def _write_weights(ax: Axes, weights: pd.Series, ends: Doubles, taken: Doubles) 
         spots = start + along * (end - start)
         room = np.abs((spots[:, None] - taken) / (2.2, 1)).max(axis=2).min(axis=1)
         x, y = spots[np.minimum(room, 0.06).argmax()]
-        ax.text(x, y, f"{weight:.3g}", size=7, ha="center", va="center", bbox=box)
+        colour = _POSITIVE if weight > 0 else _NEGATIVE
+        ax.text(x, y, f"{weight:.3g}", c=colour, size=7, ha="center", va="center", bbox=box)
         taken = np.vstack([taken, (x, y)])
 
 

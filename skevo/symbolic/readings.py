@@ -24,7 +24,7 @@ from skevo.trees.functions import SYMBOLS
 _NODE_COST = 0.09  # times the log of the numbers of rows and features
 _FLOOR = 1e-9
 _WEIGHT_DECAY = 6.0
-_CONSTANT_DECAY = 1.5
+_CONSTANT_DECAY = 1.2
 
 _LAW_NODE_COST = 2.5
 _LAW_FLOOR = 1e-11
@@ -73,8 +73,8 @@ class TableLane(_SumLane):
     name = "table"
     recipes = patterns.TABLE
     search_rows = 8192
-    refined_share = 0.03
-    surviving_share = 0.04
+    refined_share = 0.07
+    surviving_share = 0.06
 
     def __init__(self, rows: TrainingRows, options: Options) -> None:
         inputs = table_inputs(rows.X, rows.weight, SYMBOLS["log"] in options.functions)

@@ -29,14 +29,14 @@ _DOCSTRING = """{summary}
 
     Parameters
     ----------
-    population_size : int, default=500
+    population_size : int, default=250
         The trees made in each generation.
-    generations : int or None, default=220
+    generations : int or None, default=300
         The total over warm starts. None runs until `max_time`.
     function_set : tuple of str, default=all but the last two
         From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, and the paper's
         protected pdiv and rlog. Fitted coefficients bring +, - and * with them in any case.
-    max_size : int, default=120
+    max_size : int, default=150
         A hard limit on `complexity_`, up to 2000.
     max_depth : int, default=10
         A hard limit on the formula's depth, up to 50. A run of sums or of products is one level.
@@ -48,11 +48,11 @@ _DOCSTRING = """{summary}
         Solve for the weights of each tree's terms, keep the best distinct trees, and simplify the
         result. If False, trees are scored as they stand, and `constant_steps` and `mutant_share`
         do not apply.
-    constant_steps : int, default=5
+    constant_steps : int, default=4
         Levenberg-Marquardt steps on the constants of each promising tree.
     parsimony : float, default=1.0
         Scales what a node must earn. Higher gives shorter formulas; 0 chooses the lowest loss.
-    mutant_share : float, default=0.7
+    mutant_share : float, default=0.75
         The share of children made by the mutation step, not by recombination.
     restart_after : int or None, default=50
         Start a population afresh after so many of its generations without progress.
@@ -106,18 +106,18 @@ class PORTSRegressor(TreeRegressor):
     def __init__(
         self,
         *,
-        population_size: int = 500,
-        generations: int | None = 220,
+        population_size: int = 250,
+        generations: int | None = 300,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
-        max_size: int = 120,
+        max_size: int = 150,
         max_depth: int = 10,
         tournament_size: int = 3,
         loss: str = "squared_error",
         initial_formulas: Sequence[str] = (),
         least_squares: bool = True,
-        constant_steps: int = 5,
+        constant_steps: int = 4,
         parsimony: float = 1.0,
-        mutant_share: float = 0.7,
+        mutant_share: float = 0.75,
         restart_after: int | None = 50,
         transition_probability: float = 0.1,
         alpha_ratio: float | Literal["auto"] = 0.3,
@@ -169,18 +169,18 @@ class SGPRegressor(TreeRegressor):
     def __init__(
         self,
         *,
-        population_size: int = 500,
-        generations: int | None = 220,
+        population_size: int = 250,
+        generations: int | None = 300,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
-        max_size: int = 120,
+        max_size: int = 150,
         max_depth: int = 10,
         tournament_size: int = 3,
         loss: str = "squared_error",
         initial_formulas: Sequence[str] = (),
         least_squares: bool = True,
-        constant_steps: int = 5,
+        constant_steps: int = 4,
         parsimony: float = 1.0,
-        mutant_share: float = 0.7,
+        mutant_share: float = 0.75,
         restart_after: int | None = 50,
         crossover_probability: float = 0.9,
         mutation_probability: float = 0.1,

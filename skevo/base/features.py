@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 from skevo.base.cells import Categories, as_found
 from skevo.base.columns import Columns
 from skevo.base.rows import sort_rows
+from skevo.base.statistics import weighted_median
 from skevo.base.table import Feature, Table
 
+_FEW_CATEGORIES = 6  # too few to call a column an identifier, however small the table
 MAX_INDICATORS = 32
 # In a column with more categories than that, one needs this share of the weight to get one.
 MIN_SHARE = 0.005
@@ -46,18 +48,6 @@ def learn_table(
     return Table(list(kept), columns.n_columns, labels, named), list(kept.values())
 
 
-def weighted_median(values: NDArray[np.float64], weight: NDArray[np.float64]) -> float:
-    """The median that repeating each value by its weight would give."""
-    if weight.min() == weight.max():
-        parted = np.partition(values, len(values) // 2)
-        low, high = parted[: (len(values) + 1) // 2].max(), parted[len(values) // 2]
-    else:
-        order = np.argsort(values)
-        below = np.cumsum(weight[order])
-        low, high = values[order[np.searchsorted(below / below[-1], [0.5 - 1e-12, 0.5 + 1e-12])]]
-    return float(low / 2 + high / 2)
-
-
 def _numeric_feature(
     name: str, position: int, values: NDArray[np.float64], weight: NDArray[np.float64]
 ) -> Feature | None:
@@ -78,7 +68,7 @@ def _indicated(
     codes = np.flatnonzero(totals[1:])
     is_many = len(codes) > MAX_INDICATORS
     n_rows = count_distinct_rows() if is_many else len(weight)
-    if len(codes) > max(2, n_rows / 2):
+    if len(codes) > max(_FEW_CATEGORIES, n_rows / 2):
         return []  # an identifier
     if is_many:
         codes = codes[share[codes] >= MIN_SHARE]

@@ -30,6 +30,14 @@ class TrainingRows:
     weight: NDArray[np.float64]  # positive, with a mean of 1
     n_observations: float  # the n of a criterion that weighs fit against size
 
+    def head(self, n_rows: int) -> "TrainingRows":
+        """A random sample of at most so many rows."""
+        if n_rows >= len(self.y):
+            return self
+        X, weight = np.ascontiguousarray(self.X[:, :n_rows]), self.weight[:n_rows]
+        share = n_rows / len(self.y)
+        return TrainingRows(X, self.y[:n_rows], weight / weight.mean(), self.n_observations * share)
+
 
 class Model(Protocol):
     """A small fitted function of some of the table's features. It knows nothing of training."""

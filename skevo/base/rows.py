@@ -15,7 +15,9 @@ from skevo.base.protocols import TrainingRows
 
 # Weights count as at most this many observations a row, so that weights the size of a
 # population do not switch the penalty on size off.
-_MAX_REPEATS = 4
+_MAX_REPEATS = 10
+# Whole counts are recognised if the smallest is at most this.
+_FEW = 4
 
 
 def training_rows(
@@ -25,7 +27,10 @@ def training_rows(
     order, starts = sort_rows([y, *features], np.flatnonzero(weight))
     shuffle = np.random.default_rng(0).permutation(len(starts))
     taken = order[starts[shuffle]]
+    n_given = _as_counts(weight[order])[1] if len(starts) < len(order) else 0.0
     weight, n_observations = _as_counts(np.add.reduceat(weight[order], starts)[shuffle])
+    if n_given > _FEW * len(starts):  # not a few copies of a table, but a table of few values
+        n_observations = n_given
     check_memory(8 * len(features) * len(taken), "Use fewer rows or columns of X.")
     X = np.empty((len(features), len(taken)))
     for values in X[::-1]:
@@ -67,7 +72,7 @@ def _as_counts(weight: NDArray[np.float64]) -> tuple[NDArray[np.float64], float]
     """
     weight = weight / weight.max()
     if weight.min() > 1e-9:
-        for smallest in range(1, _MAX_REPEATS + 1):
+        for smallest in range(1, _FEW + 1):
             counts = weight * (smallest / weight.min())
             if np.allclose(counts, counts.round(), rtol=1e-10, atol=0):
                 return counts.round(), float(min(counts.round().sum(), _MAX_REPEATS * len(weight)))

@@ -6,6 +6,7 @@ ten times one of these.
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import chain
 from typing import Self
 
 from joblib import cpu_count
@@ -29,16 +30,31 @@ class Threads:
     def __exit__(self, *exception: object) -> None:
         self._pool.shutdown()
 
-    def share(self, task: Callable[[int, int, int], object], n_items: int, work: float) -> None:
+    def share(
+        self,
+        task: Callable[[int, int, int], object],
+        n_items: int,
+        work: float,
+        uneven: bool = False,
+    ) -> None:
         """Call `task(worker, start, stop)` on slices that together cover `range(n_items)`.
 
         `work` estimates the elementary operations in all; a small job stays on this thread.
+        Each worker gets one slice, or if the items are `uneven`, small ones until none is left.
         """
-        n_workers = max(1, min(self.count, n_items, int(work / _WORK_PER_THREAD)))
-        edges = [n_items * worker // n_workers for worker in range(n_workers + 1)]
-        others = [self._pool.submit(task, w, edges[w], edges[w + 1]) for w in range(1, n_workers)]
+        most = max(1, min(n_items, int(work / _WORK_PER_THREAD)))
+        n_workers = min(self.count, most)
+        n_slices = most if uneven and n_workers > 1 else n_workers
+        edges = [n_items * index // n_slices for index in range(n_slices + 1)]
+        spare = iter(range(n_workers, n_slices))
+
+        def work_off(worker: int) -> None:
+            for index in chain([worker], spare):
+                task(worker, edges[index], edges[index + 1])
+
+        others = [self._pool.submit(work_off, worker) for worker in range(1, n_workers)]
         try:
-            task(0, 0, edges[1])
+            work_off(0)
         finally:
             if others:
                 wait(others)

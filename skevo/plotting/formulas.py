@@ -1,6 +1,7 @@
 """A formula as a tree, and the front that it was chosen from."""
 
 from itertools import count
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -43,7 +44,7 @@ def plot_formula(model: TreeRegressor | Tree, ax: Axes | None = None) -> Axes:
         box = {"boxstyle": "round,pad=0.2", "color": "#d6e4f5" if rows else "#fbe9cf"}
         is_long = len(part.symbol) > _LONGEST_LABEL
         label = part.symbol[: _LONGEST_LABEL - 1] + "…" if is_long else part.symbol
-        style = {"fontsize": min(10, 0.72 * points_per_leaf), "bbox": box, "parse_math": False}
+        style: Any = {"fontsize": min(10, 0.72 * points_per_leaf), "bbox": box, "parse_math": False}
         ax.text(level, row, label, ha="center" if rows else "left", va="center", **style)
         return row
 

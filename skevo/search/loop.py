@@ -11,7 +11,7 @@ from skevo.search.methods import Method, Rates
 from skevo.search.objective import Objective
 from skevo.search.population import Population
 from skevo.trees.brood import Brood
-from skevo.trees.flat import Indices, fingerprints
+from skevo.trees.flat import Indices, distinct, fingerprints
 
 # Making a node takes about as long as this many operations on one row.
 _WORK_PER_NODE = 100
@@ -41,7 +41,8 @@ class Evolution:
 
     def __init__(self, objective: Objective, method: Method, settings: Settings, seed: int) -> None:
         self.objective, self.method, self.settings, self.seed = objective, method, settings, seed
-        self.population = Population(settings.population_size, objective.grammar)
+        self.grammar = objective.grammar
+        self.population = Population(settings.population_size, self.grammar)
         self.generation = 0
         self.age = 0  # generations since the last restart
         self.n_stalled = 0
@@ -61,7 +62,7 @@ class Evolution:
         if self.age:
             self._breed(children, key, threads)
         else:
-            self.objective.create(population.trees, children, key)
+            self.objective.create(population.trees, children, self.grammar, key)
             population.n_fragments[children] = 1
             self.fragment_counts = self.fragment_counts[:0]
         self._score(children, threads)
@@ -81,7 +82,7 @@ class Evolution:
             self.rates = self.method.next_rates(self.rates, population, selected)
         else:
             self.rates = self.method.first_rates(population)
-        recombine = self.method.breeder(trees, selected, self.objective.grammar, self.rates)
+        recombine = self.method.breeder(trees, selected, self.grammar, self.rates)
         n_mutants = round(self.settings.mutant_share * len(children))
         counts = np.zeros((threads.count, trees.shape[1] + 1), np.int64)
 
@@ -103,14 +104,14 @@ class Evolution:
             self.scored = children
             loss[children] = self.objective.losses(trees, children, threads)
             return
-        hashes = fingerprints(trees, children, self.objective.grammar.constant)
-        distinct, first = np.unique(hashes, return_index=True)
-        places = self._known_hashes.searchsorted(distinct)
-        is_new = self._known_hashes.take(places, mode="clip") != distinct
+        hashes = fingerprints(trees, children, self.grammar.constant)
+        unique, first = np.unique(hashes, return_index=True)
+        places = self._known_hashes.searchsorted(unique)
+        is_new = self._known_hashes.take(places, mode="clip") != unique
         self.scored = children[np.sort(first[is_new])]
         loss[self.scored] = self.objective.losses(trees, self.scored, threads)
         new_losses = loss[children[first[is_new]]]
-        self._known_hashes = np.insert(self._known_hashes, places[is_new], distinct[is_new])
+        self._known_hashes = np.insert(self._known_hashes, places[is_new], unique[is_new])
         self._known_losses = np.insert(self._known_losses, places[is_new], new_losses)
         loss[children] = self._known_losses[self._known_hashes.searchsorted(hashes)]
 
@@ -121,5 +122,4 @@ class Evolution:
         rivals = np.concatenate([population.members, children])
         rivals = rivals[np.argsort(population.loss[rivals], kind="stable")]
         rivals = rivals[: max(1, np.isfinite(population.loss[rivals]).sum())]
-        _, best_of_shape = np.unique(fingerprints(population.trees, rivals), return_index=True)
-        return rivals[np.sort(best_of_shape)[: self.settings.n_survivors]]
+        return rivals[distinct(population.trees, rivals)[: self.settings.n_survivors]]

@@ -63,7 +63,7 @@ class PORTS:
         return {"transition_probability": probability, "alpha_ratio": alpha_ratio}
 
     def breeder(self, trees: Nodes, selected: Indices, grammar: Grammar, rates: Rates) -> Breeder:
-        transitions = Transitions(rates["transition_probability"], rates["alpha_ratio"], True)
+        transitions = Transitions(rates["transition_probability"], rates["alpha_ratio"])
         labels = LabelIndex.of(trees, selected, grammar)
         return lambda brood: sample_children(brood, grammar, transitions, labels, Draft.of(grammar))
 

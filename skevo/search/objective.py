@@ -21,10 +21,10 @@ class Objective(ABC):
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         """Lower is better, and never NaN. It may improve the trees in place."""
 
-    def create(self, trees: Nodes, rows: Indices, key: int) -> None:
+    def create(self, trees: Nodes, rows: Indices, grammar: Grammar, key: int) -> None:
         """Write a first population."""
-        stack = np.empty(self.grammar.max_size, np.int64)
-        ramped_half_and_half(trees, rows, self.grammar, key, new_stream(), stack)
+        stack = np.empty(grammar.max_size, np.int64)
+        ramped_half_and_half(trees, rows, grammar, key, new_stream(), stack)
 
     def mutate(self, brood: Brood) -> None:
         """Make children by mutations that know the problem; called only if the run asks for it."""

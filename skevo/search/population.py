@@ -3,7 +3,7 @@
 import numpy as np
 
 from skevo.base.checks import check_memory
-from skevo.trees.flat import NODE, Grammar, Indices, fingerprints
+from skevo.trees.flat import NODE, Grammar, Indices, distinct
 
 # Per node: itself, and its entry in the index that PORTS keeps.
 _BYTES_PER_NODE = NODE.itemsize + 4
@@ -37,7 +37,7 @@ class Population:
 
     def twin_share(self) -> float:
         """The share of members that repeat another."""
-        return 1 - len(np.unique(fingerprints(self.trees, self.members))) / len(self.members)
+        return 1 - len(distinct(self.trees, self.members)) / len(self.members)
 
     def tournament_winners(self, tournament_size: int, key: int) -> Indices:
         """`size` winners, repeats kept."""

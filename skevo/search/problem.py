@@ -1,8 +1,7 @@
 """A problem as researchers define it: symbols, limits and a fitness."""
 
 import math
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class Problem(Objective):
 
     def fitness_of_rows(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         """The fitness of flat trees. A compiled problem overrides this instead of `fitness`."""
-        return np.array([float(self.fitness(self.read(trees[row]))) for row in rows])
+        return np.array([float(self.fitness(tree)) for tree in self.read(trees, rows)])
 
     def score(self, tree: Tree | str) -> float:
         """The fitness of a tree or of its text, such as ``"B(A(x), x)"``."""
@@ -56,9 +55,10 @@ class Problem(Objective):
         with Threads() as threads:
             return float(self.fitness_of_rows(flat[None], np.zeros(1, np.int64), threads)[0])
 
-    def read(self, flat: Nodes) -> Tree:
-        """The readable form of a flat tree."""
-        return decode(flat, self._names, self.grammar.arity.tolist())
+    def read(self, trees: Nodes, rows: Iterable[int]) -> Iterator[Tree]:
+        """The readable forms of flat trees."""
+        names, arity = self._names, self.grammar.arity.tolist()
+        return (decode(trees[row], names, arity) for row in rows)
 
     @property
     def sign(self) -> int:
@@ -81,7 +81,7 @@ class Problem(Objective):
         check_integer("max_size", self.max_size, 1)
         return {name: getattr(self, name) for name in ("max_size", "max_depth", "initial_depth")}
 
-    @cached_property
+    @property
     def grammar(self) -> Grammar:
         for name, n_children in self.symbols.items():
             if not (isinstance(name, str) and NAME.fullmatch(name)):

@@ -1,7 +1,6 @@
 """Symbolic regression as the PORTS paper sets it."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,7 +74,7 @@ class SymbolicRegression(Problem):
     def _names(self) -> list[str]:
         return [function.name for function in FUNCTIONS] + ["constant", *self._variables]
 
-    @cached_property
+    @property
     def grammar(self) -> Grammar:
         arity = arities(len(self._variables))
         used = [*self._functions, *range(FIRST_INPUT, len(arity))]

@@ -8,7 +8,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
-from skevo.base.checks import check_integer, seed_from
+from skevo.base.checks import check_integer, check_jobs, seed_from
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution, Settings
@@ -75,7 +75,8 @@ def evolve(
     cache : bool, default=False
         Score each distinct tree only once. The fitness must not be random.
     restart_after : int, optional
-        Start afresh after so many generations without a new best.
+        Start afresh after so many generations without a new best (for `SymbolicRegression`, one
+        that is 5% better).
     n_jobs : int, optional
         Threads. They do not change the result.
     random_state : int, RandomState or Generator, optional
@@ -89,6 +90,7 @@ def evolve(
     if not isinstance(method, Method):
         raise TypeError(f"method must be PORTS(...) or SGP(...), not {method!r}.")
     check_integer("generations", generations, 1)
+    check_jobs(n_jobs)
     settings = Settings(population_size, tournament_size, cache, restart_after)
     log = _Log(problem)
     evolution = Evolution(problem, method, settings, seed_from(random_state))
@@ -132,7 +134,7 @@ class _Log:
                 "best_fitness": sign * self.best_loss,
                 "median_fitness": sign * np.median(population.loss[population.members]),
                 "mean_size": population.tree_sizes(population.members).mean(),
-                "restarted": evolution.age == 1 < evolution.generation,
+                "restarted": evolution.age == 1 and evolution.generation > 1,
                 **evolution.rates,
             }
         )
@@ -141,7 +143,7 @@ class _Log:
         return Result(
             self.solved,
             self.n_evaluations,
-            self.problem.read(self.best),
+            next(self.problem.read(self.best[None], [0])),
             float(self.problem.sign * self.best_loss),
             pd.DataFrame(self.rows),
             pd.DataFrame(np.vstack(self.fragments), columns=["generation", "size", "count"]),

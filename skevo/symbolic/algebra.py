@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Collection
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,19 +24,29 @@ _QUARTER_TURNS = (("sin", 1.0), ("cos", 1.0), ("sin", -1.0), ("cos", -1.0))
 _LARGEST_FOLDED_EXPONENT = 30
 
 
-def simplify(formula: Formula, anchors: Collection[Formula] = ()) -> Formula:
-    """`anchors` stay whole, such as `x - 1e9`, which would lose its digits if taken apart."""
+class Idiom(NamedTuple):
+    """How formulas are to be written for one table and one function set."""
+
+    # These stay whole, such as `x - 1e9`, which would lose its digits if taken apart.
+    anchors: Collection[Formula] = ()
+    swaps_waves: bool = True  # whether sin may become cos, and cos sin
+
+
+PLAIN = Idiom()
+
+
+def simplify(formula: Formula, idiom: Idiom = PLAIN) -> Formula:
     with np.errstate(all="ignore"):
-        return write_sum(expand(formula, anchors))
+        return write_sum(expand(formula, idiom))
 
 
-def expand(formula: Formula, anchors: Collection[Formula]) -> Sum:
+def expand(formula: Formula, idiom: Idiom) -> Sum:
     operator = formula.operator
     if operator == "number":
         return _constant(formula.value)
-    if operator == "variable" or (operator in ("add", "sub") and formula in anchors):
+    if operator == "variable" or (operator in ("add", "sub") and formula in idiom.anchors):
         return _atom(formula)
-    a, b = (*[expand(operand, anchors) for operand in formula.operands], {})[:2]
+    a, b = (*[expand(operand, idiom) for operand in formula.operands], {})[:2]
     match operator:
         case "add" | "sub":
             return _add(a, _scale(b, 1.0 if operator == "add" else -1.0))
@@ -52,14 +63,14 @@ def expand(formula: Formula, anchors: Collection[Formula]) -> Sum:
         return _constant(evaluate(whole, np.empty((0, 1)))[0])
     match operator:
         case "exp" if abs(a.get((), 0.0)) < _LARGEST_FOLDED_EXPONENT:
-            return _exp(a, anchors)
+            return _exp(a, idiom)
         case "log":
-            return _log(a, anchors)
+            return _log(a, idiom)
         case "abs":
             coefficient, product = _as_product(a)
             return _scale(_atom(call("abs", write_sum({product: 1.0}))), abs(coefficient))
         case "sin" | "cos" | "tanh":
-            return _symmetric(operator, a)
+            return _symmetric(operator, a, idiom)
     return _atom(whole)
 
 
@@ -104,7 +115,7 @@ def multiply(left: Sum, right: Sum) -> Sum:
         factor, terms = (left, right) if _is_constant(left) else (right, left)
         return _scale(terms, factor.get((), 0.0))
     (first, factors), (second, others) = _as_product(left), _as_product(right)
-    return {tuple(sorted(_add(dict(factors), dict(others)).items())): first * second}
+    return _scale({tuple(sorted(_add(dict(factors), dict(others)).items())): first}, second)
 
 
 def _power(terms: Sum, exponent: float) -> Sum:
@@ -121,36 +132,34 @@ def _power(terms: Sum, exponent: float) -> Sum:
     return _scale({raised: 1.0}, float(np.power(coefficient, exponent)))
 
 
-def _exp(terms: Sum, anchors: Collection[Formula]) -> Sum:
+def _exp(terms: Sum, idiom: Idiom) -> Sum:
     """A factor for each term, so that exponentials merge; exp(c*log(a)) is a**c."""
     result = _constant(math.exp(terms.get((), 0.0)))
     for product in filter(None, terms):
         inner = write_sum({product: 1.0})
-        base = expand(inner.operands[0], anchors) if inner.operator == "log" else None
+        base = expand(inner.operands[0], idiom) if inner.operator == "log" else None
         result = multiply(result, _power(base or _atom(call("exp", inner)), terms[product]))
     return result
 
 
-def _log(terms: Sum, anchors: Collection[Formula]) -> Sum:
+def _log(terms: Sum, idiom: Idiom) -> Sum:
     coefficient, product = _as_product(terms)
     (base, power), *others = product
     if coefficient < 0 or others or (power % 2 == 0 and base.operator != "exp"):
         base, power = _write_terms(_scale(terms, 1 / abs(coefficient))), 1.0
-    inner = (
-        expand(base.operands[0], anchors) if base.operator == "exp" else _atom(call("log", base))
-    )
+    inner = expand(base.operands[0], idiom) if base.operator == "exp" else _atom(call("log", base))
     return _add(_scale(inner, power), _constant(math.log(abs(coefficient))))
 
 
-def _symmetric(name: str, terms: Sum) -> Sum:
+def _symmetric(name: str, terms: Sum, idiom: Idiom) -> Sum:
     """Make the argument start with a plus, and a wave's phase as small as it can be."""
     sign = 1.0
     if terms[min(filter(None, terms))] < 0:
         terms, sign = _scale(terms, -1.0), 1.0 if name == "cos" else -1.0
     if name != "tanh" and abs(terms.get((), 0.0)) < 1e3:
         phase = terms.get((), 0.0) / (math.pi / 2)
-        # Swap sin and cos only if that leaves no phase.
-        turns = round(phase) if abs(phase - round(phase)) < 1e-14 else 2 * round(phase / 2)
+        leaves_no_phase = abs(phase - round(phase)) < 1e-14
+        turns = round(phase) if leaves_no_phase and idiom.swaps_waves else 2 * round(phase / 2)
         terms = _add(terms, _constant(-turns * math.pi / 2))
         name, flip = _QUARTER_TURNS[(turns + (name == "cos")) % 4]
         sign *= flip
@@ -219,7 +228,12 @@ def _write_product(coefficient: float, product: Product) -> Formula:
 def _reopened(exponent: Sum) -> Sum:
     """Take apart the products in an exponent, so that their coefficients join them."""
     parts = [
-        _scale(expand(base, ()) if base.operator in ("mul", "div") else _atom(base), power)
+        _scale(
+            expand(base, Idiom(swaps_waves=False))
+            if base.operator in ("mul", "div")
+            else _atom(base),
+            power,
+        )
         for ((base, _),), power in exponent.items()
     ]
     return reduce(_add, parts)

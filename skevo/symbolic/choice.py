@@ -11,7 +11,8 @@ from skevo.symbolic.formula import Formula, number, to_function
 from skevo.symbolic.front import Entry, Front
 from skevo.symbolic.inputs import centre_and_scale
 from skevo.symbolic.lane import Options
-from skevo.symbolic.rules import EXACT, Rules, misfit, size_cost, tempered
+from skevo.symbolic.readings import table_rules
+from skevo.symbolic.rules import EXACT, misfit, size_cost, tempered
 
 _BLOCK_ROWS = 8192
 # The text of a formula predicts as the formula does, to this share of the target's spread.
@@ -27,8 +28,9 @@ _GAIN_PER_NODE, _SHARE_PER_NODE = 8e-5, 0.01
 class Judge:
     """Compares formulas of the features, by their error in spreads of the target."""
 
-    def __init__(self, rows: TrainingRows, options: Options, rules: Rules) -> None:
-        self.rows, self.options, self.rules = rows, options, rules._replace(floor=EXACT)
+    def __init__(self, rows: TrainingRows, options: Options) -> None:
+        self.rows, self.options = rows, options
+        self.rules = table_rules(rows, options)._replace(floor=EXACT)
         centre, self.spread = centre_and_scale(rows.y, rows.weight, options.is_robust)
         self.constant = number(centre)
 
@@ -67,7 +69,9 @@ class Judge:
         return sorted(errors, key=score)
 
     def admits(self, formula: Formula) -> bool:
-        return formula.size <= self.options.max_size and formula.depth <= self.options.max_depth
+        options = self.options
+        is_small = formula.size <= options.max_size and formula.depth <= options.max_depth
+        return is_small and options.can_write(formula)
 
     def front(self, candidates: Iterable[Formula], n_rows: int, deadline: float) -> Front:
         """Sift on `n_rows`, then measure on all rows: the best first, the rest while time lasts."""

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from skevo.base.checks import check_choice, check_flag, check_integer, check_real
@@ -14,13 +15,15 @@ from skevo.base.regressor import EvolutionaryRegressor
 from skevo.base.table import Table
 from skevo.search.loop import Settings
 from skevo.search.methods import Method
-from skevo.symbolic.formula import to_text
+from skevo.symbolic.choice import Judge
+from skevo.symbolic.fitted_run import FittedRun
+from skevo.symbolic.formula import Formula, evaluate, to_text
 from skevo.symbolic.front import Entry, Front
 from skevo.symbolic.lane import Options
 from skevo.symbolic.parsing import parse, written_name
-from skevo.symbolic.run import FittedRun, PlainRun
+from skevo.symbolic.run import FINAL_ROWS, ConstantRun, PlainRun, Run, Search
 from skevo.trees.errors import LOSSES
-from skevo.trees.functions import SYMBOLS, function_symbols
+from skevo.trees.functions import function_symbols
 
 LARGEST_SIZE, LARGEST_DEPTH = 2000, 50
 
@@ -54,12 +57,12 @@ class TreeRegressor(EvolutionaryRegressor):
     def formula_(self) -> str:
         """The chosen formula, in the columns' names and units, with its numbers rounded."""
         text = FormulaText(self._write(self._front.entry))
-        fitted = copy.copy(self)
+        entry, features = self._front.entry, self._table.features
 
         def typeset() -> str:
             from skevo.symbolic.sympy_form import to_latex
 
-            return to_latex(fitted.to_sympy(), fitted._front.entry.digits)
+            return to_latex(entry, features)
 
         text.typeset = typeset
         return text
@@ -130,22 +133,18 @@ class TreeRegressor(EvolutionaryRegressor):
             raise ValueError(f"initial_formulas must be a tuple or list of text, not {texts!r}.")
         self._options(), self._settings(), self._method()
 
-    def _start(
-        self, rows: TrainingRows, table: Table, seed: int, previous: State | None
-    ) -> PlainRun:
-        try:
-            formulas = [parse(text, table.features) for text in self.initial_formulas]
-        except ValueError as error:
-            raise ValueError(f"In initial_formulas: {error}") from None
-        run_type = FittedRun if self.least_squares else PlainRun
-        run = run_type(rows, self._options(), self._method(), self._settings(), seed)
-        for text, formula in zip(self.initial_formulas, formulas, strict=True):
-            named = {part.operator for part in formula.walk()} & SYMBOLS.keys()
-            if not run.judge.admits(formula) or named - {"add", "sub", "mul", *self.function_set}:
-                raise ValueError(
-                    f"In initial_formulas, {text!r} is outside max_size, max_depth or function_set."
-                )
-            run.start_from(formula)
+    def _start(self, rows: TrainingRows, table: Table, seed: int, previous: State | None) -> Run:
+        search = Search(self._options(), self._method(), self._settings(), seed)
+        run: Run
+        if rows.y.min() == rows.y.max() or not len(rows.X):
+            run = ConstantRun(rows, search)
+        else:
+            run = FittedRun(rows, search) if self.least_squares else PlainRun(rows, search)
+        for text in self.initial_formulas:
+            try:
+                run.start_from(_checked(parse(text, table.features), run.judge))
+            except ValueError as error:
+                raise ValueError(f"{text[:80]!r} in initial_formulas is refused. {error}") from None
         if previous is not None:
             run.resume(previous)
         return run
@@ -153,3 +152,12 @@ class TreeRegressor(EvolutionaryRegressor):
     @staticmethod
     def _model_from_state(state: State, n_features: int) -> Front:
         return Front.from_state(state, n_features)
+
+
+def _checked(formula: Formula, judge: Judge) -> Formula:
+    if not judge.admits(formula):
+        raise ValueError("It is outside max_size, max_depth or function_set.")
+    parts = (evaluate(part, judge.rows.head(FINAL_ROWS).X) for part in formula.walk())
+    if not all(np.isfinite(values).all() for values in parts):
+        raise ValueError("It is undefined on some training rows.")
+    return formula

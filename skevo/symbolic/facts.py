@@ -20,7 +20,7 @@ from skevo.trees.functions import (
     SQRT,
     SQUARE,
     SUB,
-    value_at,
+    unprotected_value,
 )
 from skevo.trees.program import Program
 
@@ -84,7 +84,7 @@ def _bound(symbol: int, fact: Any, left: Any, right: Any) -> None:
     firsts, seconds = _landmarks(left), _landmarks(right)
     for first in range(3 if left["size"] else 1):
         for second in range(3 if right["size"] and ARITY[symbol] == 2 else 1):
-            value = value_at(symbol, firsts[first], seconds[second])
+            value = unprotected_value(symbol, firsts[first], seconds[second])
             low, high, total = min(low, value), max(high, value), total + value
     if IS_WAVE[symbol] and left["size"]:
         low, high = np.float32(-1), np.float32(1)

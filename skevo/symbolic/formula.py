@@ -17,6 +17,7 @@ _INFIX = {
     "div": ("/", _PRODUCT),
     "pow": ("**", _POWER),
 }
+_RUNS = (("add", "sub"), ("mul", "div"))
 DEFINITIONS = {function.name: function.value for function in FUNCTIONS}
 ARITY = {function.name: function.arity for function in FUNCTIONS}
 ARITY |= {"pow": 2, "neg": 1, "number": 0, "variable": 0}
@@ -42,9 +43,9 @@ class Formula(NamedTuple):
     @property
     def depth(self) -> int:
         """A run of sums, or of products, is one level."""
-        level = _INFIX[self.operator][1] if self.operator in _INFIX else None
-        run = [name for name, (_, other) in _INFIX.items() if other == level != _POWER]
-        return max((part.depth + (part.operator not in run) for part in self.operands), default=1)
+        run = next((run for run in _RUNS if self.operator in run), ())
+        depths = [part.depth if part.operator in run else part.depth + 1 for part in self.operands]
+        return max(depths, default=1)
 
     @property
     def variables(self) -> list[int]:
@@ -125,10 +126,9 @@ def render(
 def to_text(formula: Formula, names: Any, digits: int) -> str:
     def write_number(value: float) -> str:
         rounded = float(f"{value:.{digits}g}")
-        # 1.0003*x must not read as 1*x.
-        if abs(rounded) == 1 != abs(value):
-            rounded = float(f"{value:.{min(17, 1 - int(np.log10(abs(value - rounded))) + 1)}g}")
-        return repr(rounded).removesuffix(".0")
+        if abs(rounded) == 1 and value != rounded:  # 1.00003*x must not read as 1*x
+            rounded += float(f"{value - rounded:.1g}")
+        return repr(float(f"{rounded:.{max(digits, 15)}g}")).removesuffix(".0")
 
     return render(formula, names, write_number, lambda name, parts: f"{name}({', '.join(parts)})")
 

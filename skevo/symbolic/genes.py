@@ -2,11 +2,13 @@
 
 from functools import reduce
 
+import numpy as np
+
 from skevo.symbolic.formula import Formula, call, from_prefix, number, variable
 from skevo.trees.flat import Indices, Nodes, from_symbols
 from skevo.trees.functions import CONSTANT, FIRST_INPUT, FUNCTIONS, SYMBOLS
 
-_LONGEST_REPEATED_PRODUCT = 8
+_LARGEST_REPEATED_PRODUCT = 64  # nodes
 
 
 def to_formula(tree: Nodes, root: int = 0) -> Formula:
@@ -22,17 +24,16 @@ def to_formula(tree: Nodes, root: int = 0) -> Formula:
 
 
 def to_tree(formula: Formula, arity: Indices) -> Nodes:
-    parts = list(_without_shorthand(formula).walk())
-    leaves = {"number": CONSTANT}
-    symbols = [
-        (SYMBOLS | leaves).get(
-            part.operator, FIRST_INPUT + int(part.value * (part.operator == "variable"))
+    def node(part: Formula) -> tuple[int, float]:
+        if part.operator == "variable":
+            return FIRST_INPUT + int(part.value), 0.0
+        return (
+            (CONSTANT, part.value) if part.operator == "number" else (SYMBOLS[part.operator], 0.0)
         )
-        for part in parts
-    ]
-    return from_symbols(
-        symbols, [part.value * (part.operator == "number") for part in parts], arity
-    )
+
+    symbols, values = zip(*map(node, _without_shorthand(formula).walk()), strict=True)
+    with np.errstate(over="ignore"):
+        return from_symbols(symbols, values, arity)
 
 
 def _without_shorthand(formula: Formula) -> Formula:
@@ -47,13 +48,10 @@ def _without_shorthand(formula: Formula) -> Formula:
 
 def _power(base: Formula, exponent: Formula) -> Formula:
     power = exponent.value
-    if (
-        exponent.operator != "number"
-        or power % 0.5
-        or not 0 < abs(power) <= _LONGEST_REPEATED_PRODUCT
-    ):
+    is_simple = exponent.operator == "number" and power % 0.5 == 0
+    if not (is_simple and 0 < abs(power) * base.size <= _LARGEST_REPEATED_PRODUCT):
         return call("exp", call("mul", exponent, call("log", base)))
     if power < 0:
         return call("div", 1, _power(base, number(-power)))
-    factors = [base] * int(power) + [call("sqrt", base)] * bool(power % 1)
+    factors = [base] * int(power) + ([call("sqrt", base)] if power % 1 else [])
     return reduce(lambda left, right: call("mul", left, right), factors)

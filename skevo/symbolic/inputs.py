@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from skevo.base.statistics import mean_and_spread, weighted_median
 from skevo.kernels.least_squares import Doubles
 from skevo.symbolic.formula import Formula, call, variable
 
-# The search rejects poles this far outside the training range too, as a share of its width.
-MARGIN = 0.1
 # A feature that lies this many spreads from 0 is written as its distance from a round number.
 _FAR_FROM_ZERO = 1e3
 # A feature this skewed is offered as its logarithm too.
@@ -26,6 +25,11 @@ class Input:
     is_log: bool = False
     centre: float = 0.0
     scale: float = 1.0
+
+    @property
+    def code(self) -> int:
+        """Names it in a stored tree."""
+        return 2 * self.feature + self.is_log
 
     @property
     def core(self) -> Formula:
@@ -51,21 +55,12 @@ class Input:
         return ((np.log(moved) if self.is_log else moved) - self.centre) / self.scale
 
 
-def mean_and_spread(values: Doubles, weight: Doubles) -> tuple[float, float]:
-    """The weighted mean and standard deviation, free of overflow at any magnitude."""
-    middle = values.min() / 2 + values.max() / 2
-    radius = float(values.max() - middle) or 1.0
-    unit, share = (values - middle) / radius, weight / weight.sum()
-    mean = np.sum(unit * share)
-    return float(middle + radius * mean), radius * math.sqrt(np.sum((unit - mean) ** 2 * share))
-
-
 def centre_and_scale(target: Doubles, weight: Doubles, is_robust: bool) -> tuple[float, float]:
     """The best constant under the loss, and the unit in which errors are measured."""
     centre, spread = mean_and_spread(target, weight)
     if is_robust:
-        centre = float(np.quantile(target, 0.5, weights=weight, method="inverted_cdf"))
-        spread = 1.5 * float(np.median(np.abs(target - centre))) or spread
+        centre = weighted_median(target, weight)
+        spread = 1.5 * weighted_median(np.abs(target - centre), weight) or spread
     return centre, spread or 1.0
 
 

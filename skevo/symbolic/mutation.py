@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.random import Stream, below, normal, restart, uniform
 from skevo.symbolic.patterns import Blank, Patterns, Site
+from skevo.symbolic.terms import next_joint
 from skevo.trees.brood import Brood
-from skevo.trees.creation import random_terminal
 from skevo.trees.crossover import Bench
-from skevo.trees.flat import Grammar, Nodes, copy_nodes, measure, splice
-from skevo.trees.functions import CONSTANT, FIRST_INPUT
+from skevo.trees.flat import Grammar, Indices, Nodes, copy_nodes, measure, splice
+from skevo.trees.functions import ARITY, CONSTANT, FIRST_INPUT
 from skevo.trees.program import Columns
 
 _ATTEMPTS = 10
@@ -25,7 +25,6 @@ class Material(NamedTuple):
     grammar: Grammar
     columns: Columns
     input_facts: NDArray[Any]
-    joint: int  # the function that chains a tree's terms
 
 
 @kernel
@@ -40,7 +39,7 @@ def mutate_children(brood: Brood, material: Material, bench: Bench) -> None:
             draw, choice = uniform(stream), 0
             while choice < len(patterns.sites) - 1 and patterns.thresholds[choice] < draw:
                 choice += 1
-            point = _find_site(parent, patterns.sites[choice], material, stream)
+            point = _find_site(parent, patterns.sites[choice], patterns.joint, stream)
             if point >= 0 and _fill(piece, choice, parent, point, material, stream):
                 splice(child, parent, point, piece, 0)
                 break
@@ -53,12 +52,12 @@ def _random_term(tree: Nodes, joint: int, stream: Stream) -> int:
     """The root of a uniform term; the tree's own root if it is no chain."""
     n_terms = position = 0
     while tree[position]["symbol"] == joint:
-        position += 1 + tree[position + 1]["size"]
+        position = next_joint(tree, position)
         n_terms += 1
     position = 0
     for _ in range(below(stream, n_terms)):
-        position += 1 + tree[position + 1]["size"]
-    return position + (n_terms > 0)
+        position = next_joint(tree, position)
+    return position + 1 if n_terms else 0
 
 
 @helper
@@ -67,19 +66,19 @@ def _random_part(tree: Nodes, root: int, stream: Stream) -> int:
 
 
 @helper
-def _find_site(tree: Nodes, site: int, material: Material, stream: Stream) -> int:
+def _find_site(tree: Nodes, site: int, joint: int, stream: Stream) -> int:
     """A random position of that kind, or -1."""
     if site == Site.NEW_TERM:
         return 0
     for _ in range(_ATTEMPTS):
-        position = _random_term(tree, material.joint, stream)
+        position = _random_term(tree, joint, stream)
         if site != Site.TERM:
             position = _random_part(tree, position, stream)
         symbol = tree[position]["symbol"]
         if site in (Site.TERM, Site.PART) or (site == Site.INPUT and symbol >= FIRST_INPUT):
             return position
-        if site != Site.INPUT and material.grammar.arity[symbol] == 1:
-            return position + (site == Site.ARGUMENT)
+        if site != Site.INPUT and symbol < CONSTANT and ARITY[symbol] == 1:
+            return position + 1 if site == Site.ARGUMENT else position
     return -1
 
 
@@ -88,56 +87,65 @@ def _fill(
     piece: Nodes, choice: int, tree: Nodes, point: int, material: Material, stream: Stream
 ) -> bool:
     """Write what will replace the subtree at `point`, unless the tree would grow too large."""
-    patterns, site = material.patterns, material.patterns.sites[choice]
+    patterns = material.patterns
     room = material.grammar.max_size - tree[0]["size"] + tree[point]["size"]
-    old = point + (site == Site.FUNCTION)
-    anchor_row = below(stream, material.columns.shape[1])
-    column, slope, knot, size = 0, 1.0, 0.0, 0
-    if site == Site.NEW_TERM:
-        piece[0]["symbol"], size = material.joint, 1
-    for symbol in patterns.symbols[choice]:
-        source, value = -1, 0.0
-        is_last = symbol == Blank.END
-        if is_last and site != Site.NEW_TERM:
-            break
-        if is_last or symbol == Blank.OLD:
-            source = old
-        elif symbol == Blank.INNER:
-            source = _random_part(tree, old, stream)
-        elif symbol in (Blank.TERM, Blank.PART):
-            source = _random_term(tree, material.joint, stream)
-            source = _random_part(tree, source, stream) if symbol == Blank.PART else source
-        elif symbol == Blank.X:
-            symbol = random_terminal(material.grammar, stream)
-            column = symbol - FIRST_INPUT
-            knot, slope = knot - slope * material.columns[column, anchor_row], 1.0
-        elif Blank.BY.value <= symbol <= Blank.F.value:
-            options = patterns.choices[Blank.F.value - symbol]
-            symbol = options[below(stream, len(options))]
-        elif symbol < 0:
-            value = _constant(symbol, knot, material.input_facts[column]["low"], stream)
-            slope = value if symbol == Blank.SLOPE else slope
-            knot = 0.0 if symbol == Blank.KNOT else knot
-            symbol = CONSTANT
-
-        count = 1 if source < 0 else tree[source]["size"]
-        if size + count > room:
+    old = point + 1 if patterns.sites[choice] == Site.FUNCTION else point
+    knot_row = below(stream, material.columns.shape[1])
+    lowest, slope, knot, size = 0.0, 1.0, 0.0, 0
+    for blank in patterns.symbols[choice, : patterns.lengths[choice]]:
+        source = _subtree_for(blank, tree, old, patterns.joint, stream)
+        if size + (1 if source < 0 else tree[source]["size"]) > room:
             return False
-        if source < 0:
-            piece[size]["symbol"], piece[size]["value"] = symbol, value
-        else:
-            copy_nodes(piece, size, tree, source, count)
-        size += count
-        if is_last:
-            break
+        if source >= 0:
+            size = copy_nodes(piece, size, tree, source, tree[source]["size"])
+            continue
+        node = piece[size]
+        node["symbol"] = _symbol_for(blank, patterns, material.grammar.terminals, stream)
+        if blank == Blank.X:
+            column = node["symbol"] - FIRST_INPUT
+            lowest = material.input_facts[column]["low"]
+            knot, slope = knot - slope * material.columns[column, knot_row], 1.0
+        elif blank == Blank.KNOT:
+            node["value"], knot = knot, 0.0
+        elif node["symbol"] == CONSTANT:
+            node["value"] = _constant(blank, lowest, stream)
+            slope = node["value"] if blank == Blank.SLOPE else slope
+        size += 1
     measure(piece, 0, size, material.grammar.arity)
     return True
 
 
 @helper
-def _constant(blank: int, knot: float, lowest: float, stream: Stream) -> float:
-    if blank == Blank.KNOT:
-        return knot
+def _subtree_for(blank: int, tree: Nodes, old: int, joint: int, stream: Stream) -> int:
+    """The root of the parent's subtree that fills a blank, or -1 if it is of another kind."""
+    if blank == Blank.OLD:
+        return old
+    if blank == Blank.INNER:
+        return _random_part(tree, old, stream)
+    if blank == Blank.TERM:
+        return _random_term(tree, joint, stream)
+    if blank == Blank.PART:
+        return _random_part(tree, _random_term(tree, joint, stream), stream)
+    return -1
+
+
+@helper
+def _symbol_for(blank: int, patterns: Patterns, terminals: Indices, stream: Stream) -> int:
+    if blank == Blank.X:
+        options = terminals
+    elif blank == Blank.F:
+        options = patterns.unary
+    elif blank == Blank.OP:
+        options = patterns.binary
+    elif blank == Blank.BY:
+        options = patterns.scaling
+    else:
+        return CONSTANT if blank < 0 else blank
+    return options[below(stream, len(options))]
+
+
+@helper
+def _constant(blank: int, lowest: float, stream: Stream) -> float:
     draw, sign = normal(stream), 2.0 * below(stream, 2) - 1.0
     if blank == Blank.ONE:
         return sign

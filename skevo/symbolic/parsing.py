@@ -57,6 +57,8 @@ def parse(text: str, features: Sequence[Feature]) -> Formula:
                 ast.Name() | ast.Constant() as name, [ast.Eq()], [ast.Constant(value)]
             ):
                 return feature(name, value)
+            case ast.Compare(name, [ast.Eq()], [ast.UnaryOp(ast.USub(), ast.Constant(int(code)))]):
+                return feature(name, -code)
             case ast.UnaryOp(ast.USub(), operand):
                 inner = read(operand, depth + 1)
                 return number(-inner.value) if inner.operator == "number" else call("neg", inner)

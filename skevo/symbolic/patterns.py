@@ -25,7 +25,7 @@ import numpy as np
 
 from skevo.kernels.least_squares import Doubles
 from skevo.trees.flat import Indices
-from skevo.trees.functions import FUNCTIONS, SYMBOLS
+from skevo.trees.functions import ADD, DIV, FUNCTIONS, MUL, SYMBOLS
 from skevo.trees.text import parse
 
 
@@ -43,7 +43,6 @@ class Blank(IntEnum):
     X = -5
     F, OP, BY = -6, -7, -8
     ONE, ANY, SMALL, SLOPE, KNOT, EDGE = -9, -10, -11, -12, -13, -14
-    END = -15
 
 
 Recipes = tuple[tuple[float, Site, str], ...]  # how often, where, what
@@ -139,37 +138,44 @@ _ARITY |= {function.name: function.arity for function in FUNCTIONS}
 
 
 class Patterns(NamedTuple):
-    """Recipes as arrays. Each pattern is a row of symbols in prefix order, closed by END."""
+    """Recipes as arrays, with a row for each pattern."""
 
-    symbols: Indices
+    symbols: Indices  # and blanks, in prefix order
+    lengths: Indices
     sites: Indices
     thresholds: Doubles  # cumulative shares
-    choices: Indices  # for f, op and by: a row of allowed functions, repeated to fill it
+    joint: int  # the function that chains a tree's terms
+    unary: Indices  # the choices for f,
+    binary: Indices  # op
+    scaling: Indices  # and by
 
     @classmethod
-    def of(cls, recipes: Recipes, functions: Collection[int]) -> Self:
+    def of(cls, recipes: Recipes, functions: Collection[int], joint: int) -> Self:
         """Leaves out the recipes that need other functions than these."""
         options = {
             Blank.F: [symbol for symbol in functions if FUNCTIONS[symbol].arity == 1],
             Blank.OP: [symbol for symbol in functions if FUNCTIONS[symbol].arity == 2],
-            Blank.BY: [SYMBOLS[name] for name in ("mul", "div") if SYMBOLS[name] in functions],
+            Blank.BY: [symbol for symbol in functions if symbol in (MUL, DIV)],
         }
         # Coefficients come with + and *, whatever else the user allows.
-        allowed = {*functions, SYMBOLS["add"], SYMBOLS["mul"]}
-        allowed |= {blank for blank in Blank if options.get(blank, True)}
+        allowed = {*functions, ADD, MUL, *(blank for blank in Blank if options.get(blank, True))}
         usable = [
-            (share, site, symbols)
+            (share, site, (joint, *symbols, Blank.OLD) if site == Site.NEW_TERM else symbols)
             for share, site, text in recipes
             if allowed.issuperset(symbols := _prefix(text))
         ]
         shares, sites, rows = zip(*usable, strict=True)
-        width = max(map(len, rows)) + 1
-        n_choices = np.lcm.reduce([len(row) or 1 for row in options.values()])
+        width = max(map(len, rows))
+        unary, binary, scaling = (np.array(row, np.int64) for row in options.values())
         return cls(
-            np.array([[*row, *[Blank.END] * (width - len(row))] for row in rows], np.int64),
-            np.array(sites, np.int64),
-            np.cumsum(shares) / sum(shares),
-            np.array([np.resize(row or [0], n_choices) for row in options.values()], np.int64),
+            symbols=np.array([[*row, *[0] * (width - len(row))] for row in rows], np.int64),
+            lengths=np.array([len(row) for row in rows], np.int64),
+            sites=np.array(sites, np.int64),
+            thresholds=np.cumsum(shares) / sum(shares),
+            joint=joint,
+            unary=unary,
+            binary=binary,
+            scaling=scaling,
         )
 
 

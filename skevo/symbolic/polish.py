@@ -1,13 +1,13 @@
 """The last touch, in float64: fit a short formula's numbers, and snap them to simple values."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import TrainingRows
 from skevo.kernels.least_squares import Doubles
-from skevo.symbolic.algebra import simplify
+from skevo.symbolic.algebra import Idiom, simplify
 from skevo.symbolic.factoring import shorten
 from skevo.symbolic.formula import Formula, call, evaluate, to_function
 from skevo.symbolic.inputs import centre_and_scale
@@ -20,17 +20,16 @@ _FAR_OFF = 1e6  # the residual, in spreads of the target, of a row where the for
 
 
 @np.errstate(all="ignore")
-def polish(
-    formula: Formula, rows: TrainingRows, is_robust: bool, anchors: Collection[Formula]
-) -> Formula:
+def polish(formula: Formula, rows: TrainingRows, is_robust: bool, idiom: Idiom) -> Formula:
     """Fit, snap and simplify, again and again while that shortens the formula."""
-    formula = simplify(_without_idle_abs(formula, rows.X[:, :_ROWS]), anchors)
+    rows = rows.head(_ROWS)
+    formula = simplify(_without_idle_abs(formula, rows.X), idiom)
     while True:
-        fit = _Fit(formula, rows, is_robust, anchors)
-        snapped = shorten(formula.with_numbers(fit.snapped()), anchors)
+        fit = _Fit(formula, rows, is_robust, idiom)
+        snapped = shorten(formula.with_numbers(fit.snapped()), idiom)
         # Brackets that differ only in their last digits are one bracket.
         rounded = [float(f"{value:.9g}") for value in snapped.numbers]
-        merged = snapped if anchors else simplify(snapped.with_numbers(rounded))
+        merged = snapped if idiom.anchors else simplify(snapped.with_numbers(rounded), idiom)
         if min(snapped.size, merged.size) >= formula.size:
             return snapped
         formula = min(snapped, merged, key=lambda variant: variant.size)
@@ -45,30 +44,28 @@ def _without_idle_abs(formula: Formula, X: Doubles) -> Formula:
     return formula._replace(operands=operands)
 
 
-def _is_free(formula: Formula, anchors: Collection[Formula]) -> Iterator[bool]:
+def _is_free(formula: Formula, idiom: Idiom) -> Iterator[bool]:
     """For each number in turn. Anchors and simple exponents stay as they are."""
     if formula.operator == "number":
         yield True
-    elif formula in anchors:
+    elif formula in idiom.anchors:
         yield from [False] * len(formula.numbers)
-    for index, operand in enumerate(() if formula in anchors else formula.operands):
+    for index, operand in enumerate(() if formula in idiom.anchors else formula.operands):
         if (formula.operator, index, operand.operator) == ("pow", 1, "number"):
             yield operand.value % 0.5 != 0
         else:
-            yield from _is_free(operand, anchors)
+            yield from _is_free(operand, idiom)
 
 
 class _Fit:
-    def __init__(
-        self, formula: Formula, rows: TrainingRows, is_robust: bool, anchors: Collection[Formula]
-    ) -> None:
+    def __init__(self, formula: Formula, rows: TrainingRows, is_robust: bool, idiom: Idiom) -> None:
         self.function, self.start = to_function(formula), formula.numbers
-        self.free = np.array(list(_is_free(formula, anchors)), bool)
-        self.X, self.y, weight = rows.X[:, :_ROWS], rows.y[:_ROWS], rows.weight[:_ROWS]
+        self.free = np.array(list(_is_free(formula, idiom)), bool)
+        self.X, self.y, weight = rows.X, rows.y, rows.weight
         spread = centre_and_scale(self.y, weight, is_robust)[1]
-        self.scale = np.sqrt(weight / weight.mean()) / spread
+        self.scale = np.sqrt(weight) / spread
         self.is_robust = is_robust
-        self.n_observations = rows.n_observations * len(self.y) / len(rows.y)
+        self.n_observations = rows.n_observations
 
     def snapped(self) -> Doubles:
         """Fix one number after another, the least certain first, while the fit stays as good."""
@@ -155,6 +152,8 @@ class _Fit:
 
 
 def _normalised(design: Doubles) -> tuple[Doubles, Doubles]:
+    """Columns of length 1, and their former lengths. One that has overflowed is left at 0."""
+    design = np.nan_to_num(design, posinf=0.0, neginf=0.0)
     peaks = np.abs(design).max(axis=0)
     peaks[peaks == 0] = 1.0
     norms = peaks * np.maximum(np.linalg.norm(design / peaks, axis=0), 1.0)

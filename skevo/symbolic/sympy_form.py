@@ -1,14 +1,17 @@
 """A formula as a sympy expression. Imported only when asked for, as sympy is slow to load."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import sympy
 from sympy.utilities.lambdify import implemented_function
 
+from skevo.base.table import Feature
 from skevo.symbolic.formula import ARITY, DEFINITIONS, Formula, call, to_function, variable
+from skevo.symbolic.front import Entry
+from skevo.symbolic.parsing import written_name
 
 
 def _implementation(name: str) -> Callable[..., Any]:
@@ -72,14 +75,17 @@ def _product(left: sympy.Expr, right: sympy.Expr) -> sympy.Expr:
     return sympy.Mul(*[coefficient] * (coefficient != 1), *others, evaluate=False)
 
 
-def to_latex(expression: sympy.Expr, digits: int) -> str:
-    """For display: rounded, with each column's name as upright text."""
+def to_latex(entry: Entry, features: Sequence[Feature]) -> str:
+    """For display: rounded, with each feature's label as upright text."""
+    formula, _, digits = entry
+    names = {index: sympy.Symbol(written_name(features[index])) for index in formula.variables}
+    expression = to_sympy(formula, names)
     with sympy.evaluate(False):
         rounded = expression.xreplace(
             {n: sympy.Float(n, digits) for n in expression.atoms(sympy.Float)}
         )
-    names = {symbol: _as_text(str(symbol)) for symbol in expression.atoms(sympy.Symbol)}
-    return f"$\\displaystyle {sympy.latex(rounded, symbol_names=names, order='none')}$"
+    texts = {symbol: _as_text(str(symbol).replace("'", "")) for symbol in names.values()}
+    return f"$\\displaystyle {sympy.latex(rounded, symbol_names=texts, order='none')}$"
 
 
 def _as_text(name: str) -> str:

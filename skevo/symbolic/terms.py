@@ -4,7 +4,6 @@ Any tree splits at its top-level sums (or products). A fitted one is the chain
 `add(term, add(term, ... intercept))`, with each weight in the `value` of its term's root.
 """
 
-import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,24 +11,32 @@ from numpy.typing import NDArray
 
 from skevo.kernels.jit import helper
 from skevo.kernels.least_squares import Doubles
-from skevo.symbolic.facts import Facts, derive_facts
+from skevo.symbolic.facts import Facts
 from skevo.symbolic.rules import Rules
 from skevo.trees.flat import NODE, Indices, Nodes
 from skevo.trees.functions import ABS, ADD, CONSTANT, DIV, LOG, MUL, SQRT, SQUARE, SUB
-from skevo.trees.program import Columns, Program, emit, emit_input, emit_subtree
+from skevo.trees.program import Columns, Program, clear, emit, emit_input
+
+# A lane's columns end with these two; the target is multiplied by the other.
+TARGET, ROOT_WEIGHT = -2, -1
+# And each program starts with them. The root of the weight is the intercept's column.
+INTERCEPT_CODE, TARGET_CODE = 0, 1
 
 # A linear term is charged as if its reach were this, as it cannot surprise between the rows.
 _LINEAR_REACH = 1.75
 
 TERM = np.dtype(
     [
-        ("root", np.int64),  # its position in the tree; an input that the tree lacks is -symbol
-        ("column", np.int64),  # the instruction that gives its column of the design matrix
+        ("root", np.int64),  # its position in the tree; -1 for an input that the tree lacks
+        ("value", np.int64),  # the instruction that computes it
+        ("column", np.int64),  # and the one that gives its column of the design matrix
         ("size", np.int64),  # with its weight and its sign
         ("reach", np.float64),  # the width of its range; NaN if it has a pole there
-        ("weight", np.float64),
-        ("is_input", np.bool_),
-        ("shape", np.uint64),  # orders the terms, so that equal models are equal trees
+        # The prior's cost of its squared weight: large swings that cancel are unlikely.
+        ("decay", np.float64),
+        ("shape", np.int64),  # a hash, or that input's column: equal models become equal trees
+        ("least_pivot", np.float64),  # under this, it only repeats other terms
+        ("is_kept", np.bool_),
     ],
     align=True,
 )
@@ -63,6 +70,19 @@ class Workspace(NamedTuple):
 
 
 @helper
+def begin(program: Program, columns: Columns) -> None:
+    clear(program)
+    emit_input(program, len(columns) + ROOT_WEIGHT)
+    emit_input(program, len(columns) + TARGET)
+
+
+@helper
+def next_joint(chain: Nodes, joint: int) -> int:
+    """The joint after this one and its term; the last is the intercept."""
+    return joint + 1 + chain[joint + 1]["size"]
+
+
+@helper
 def next_term(tree: Nodes, position: int, is_product: bool) -> int:
     """The first term at or after `position`, or the tree's size. Constant factors are skipped."""
     while position < tree[0]["size"]:
@@ -79,45 +99,27 @@ def next_term(tree: Nodes, position: int, is_product: bool) -> int:
 
 @helper
 def _has_constant(tree: Nodes, binary: int) -> bool:
-    second = binary + 1 + tree[binary + 1]["size"]
-    return CONSTANT in (tree[binary + 1]["symbol"], tree[second]["symbol"])
+    return CONSTANT in (tree[binary + 1]["symbol"], tree[next_joint(tree, binary)]["symbol"])
 
 
 @helper
-def emit_term(
-    term: Any, tree: Nodes, rules: Rules, columns: Columns, space: Workspace, fitting: bool
-) -> bool:
-    """Fill in a term from its `root`, and tell whether a model may hold it."""
-    program, start = space.program, space.program.length[0]
-    if term["root"] < 0:
-        value = emit(program, -term["root"], 0, 0)
-    else:
-        value = emit_subtree(program, tree, term["root"], fitting)
-    linked = value
+def emit_column(term: Any, rules: Rules, program: Program) -> None:
+    """From its `value`."""
+    linked = term["value"]
     if rules.is_product:
-        magnitude = emit(program, ABS, value, value)
+        magnitude = emit(program, ABS, linked, linked)
         linked = emit(program, LOG, magnitude, magnitude)
-    term["column"] = emit(program, MUL, linked, emit_input(program, len(columns) - 1))
-    derive_facts(program, space.facts, start)
-    fact = space.facts.of_code[value]
-    is_bracketed = rules.is_product and fact["has_offset"]
-    term["size"] = fact["size"] + 3 + 2 * is_bracketed - rules.is_product
-    term["reach"] = reach_of(term, space)
-    term["is_input"] = program.code[value]["symbol"] > CONSTANT
-    if not fact["size"] or fact["depth"] > max(rules.max_depth - 2, 1):
-        return False
-    return rules.is_law or term["reach"] < math.inf
+    term["column"] = emit(program, MUL, linked, INTERCEPT_CODE)
 
 
 @helper
-def reach_of(term: Any, space: Workspace) -> float:
-    fact = space.facts.of_code[space.program.code[term["column"]]["left"]]
-    return np.float64(fact["high"]) - np.float64(fact["low"])
-
-
-@helper
-def decay_of(term: Any, rules: Rules) -> float:
-    """The prior's cost of a squared weight: large swings that cancel each other are unlikely."""
-    if not rules.weight_decay:
-        return 0.0
-    return rules.weight_decay * (_LINEAR_REACH if term["is_input"] else term["reach"]) ** 2
+def describe(term: Any, rules: Rules, code: NDArray[Any], facts: NDArray[Any]) -> None:
+    """Work out its size, reach and decay from the facts about its instructions."""
+    fact, linked = facts[term["value"]], facts[code[term["column"]]["left"]]
+    if rules.is_product:
+        term["size"] = fact["size"] + (4 if fact["has_offset"] else 2)
+    else:
+        term["size"] = fact["size"] + 3
+    term["reach"] = linked["high"] - linked["low"]
+    reach = _LINEAR_REACH if code[term["value"]]["symbol"] > CONSTANT else term["reach"]
+    term["decay"] = rules.weight_decay * reach * reach if rules.weight_decay else 0.0

@@ -8,7 +8,6 @@ from skevo.kernels.threads import Threads
 from skevo.trees.flat import Indices, Nodes
 from skevo.trees.functions import SUB, SYMBOLS
 from skevo.trees.program import (
-    BLOCK,
     DOT,
     Columns,
     Program,
@@ -17,8 +16,7 @@ from skevo.trees.program import (
     emit_input,
     emit_subtree,
     finite_or_worst,
-    reuse_registers,
-    run_block,
+    run,
 )
 
 LOSSES = {"squared_error": "square", "absolute_error": "abs"}
@@ -41,10 +39,13 @@ class ErrorSums:
         room = min(n_nodes + 1, _SHARED_INSTRUCTIONS + trees.shape[1])
         sum_errors = _sum_single if self.columns.dtype == np.float32 else _sum_double
 
+        # joblib hands large arrays over read-only, which would be a signature of its own.
+        goal = np.require(self.columns, requirements=["C", "W"]), self.norm
+
         def task(worker: int, start: int, stop: int) -> None:
             program = Program.with_room(room, self.columns.dtype.type)
             scores = sums[start:stop], results[start:stop]
-            sum_errors(trees, rows[start:stop], (self.columns, self.norm), program, scores)
+            sum_errors(trees, rows[start:stop], goal, program, scores)
 
         threads.share(task, len(rows), work=n_nodes * self.columns.shape[1] / 4)
         return sums
@@ -69,9 +70,7 @@ def _sum_errors(trees: Nodes, rows: Indices, goal: Goal, program: Program, score
             error = emit(program, SUB, emit_subtree(program, tree, 0, False), target)
             results[stop] = emit(program, DOT, emit(program, norm, error, error), weights)
             stop += 1
-        reuse_registers(program)
-        for first_row in range(0, columns.shape[1], BLOCK):
-            run_block(program, columns, first_row)
+        run(program, columns)
         for index in range(start, stop):
             sums[index] = finite_or_worst(program.code[results[index]]["total"])
         start = stop

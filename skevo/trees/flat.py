@@ -116,6 +116,11 @@ def fingerprints(trees: Nodes, rows: Indices, constant: int = -1) -> NDArray[np.
     return hashes
 
 
+def distinct(trees: Nodes, rows: Indices, constant: int = -1) -> Indices:
+    """The places in `rows`, in order, of the trees whose fingerprint comes for the first time."""
+    return np.sort(np.unique(fingerprints(trees, rows, constant), return_index=True)[1])
+
+
 @helper
 def fingerprint(tree: Nodes, root: int, constant: int) -> np.uint64:
     bits = np.uint64(0x6A09E667F3BCC908)

@@ -21,6 +21,7 @@ class Function(NamedTuple):
     value: str
     slopes: tuple[str, ...]  # by each argument in turn
     is_wave: bool = False  # if not, it must be monotonic on each side of 0
+    unprotected: str = ""  # the expression that shows its pole, if `value` hides one
 
     @property
     def arity(self) -> int:
@@ -41,8 +42,8 @@ FUNCTIONS = (
     Function("tanh", "tanh(a)", ("1 - out * out",)),
     Function("abs", "abs(a)", ("copysign(1, a)",)),
     # The protected forms of the PORTS paper.
-    Function("pdiv", "where(equal(b, 0), 1, a / b)", ("1 / b", "-out / b")),
-    Function("rlog", "where(equal(a, 0), 0, log(abs(a)))", ("1 / a",)),
+    Function("pdiv", "where(equal(b, 0), 1, a / b)", ("1 / b", "-out / b"), unprotected="a / b"),
+    Function("rlog", "where(equal(a, 0), 0, log(abs(a)))", ("1 / a",), unprotected="log(abs(a))"),
 )
 DEFAULT_FUNCTIONS = tuple(function.name for function in FUNCTIONS[:12])
 PAPER_FUNCTIONS = ("add", "sub", "mul", "pdiv", "sin", "cos", "exp", "rlog")
@@ -86,11 +87,15 @@ def _switch(signature: str, real: str, body: str, cases: dict[str, str]) -> Call
     It is assembled as source, because Numba compiles that in a fraction of the time that it
     needs for a closure for each function.
     """
-    source = f"def {signature}:\n    real = {real}"
-    for number, (test, expression) in enumerate(cases.items(), 1):
+    tests: dict[str, list[str]] = {}
+    for test, expression in cases.items():
         typed = re.sub(r"\b[\d.]+\b", r"real(\g<0>)", expression)  # or float32 becomes float64
-        branch = "else" if number == len(cases) else f"{'if' if number == 1 else 'elif'} {test}"
-        source += f"\n    {branch}:{indent(dedent(body.format(typed)), ' ' * 8)}"
+        tests.setdefault(typed, []).append(f"({test})")
+    branches = [f"if {' or '.join(alike)}" for alike in tests.values()]
+    branches = [branches[0], *(f"el{branch}" for branch in branches[1:-1]), "else"]
+    source = f"def {signature}:\n    real = {real}"
+    for branch, expression in zip(branches, tests, strict=True):
+        source += f"\n    {branch}:{indent(dedent(body.format(expression)), ' ' * 8)}"
     namespace: dict[str, Any] = {"__name__": __name__, **_KERNEL_NAMES}
     exec(source, namespace)
     return helper(namespace[signature.partition("(")[0]])
@@ -103,7 +108,12 @@ _SLOPES = {
     for argument, slope in enumerate(function.slopes)
 }
 
-value_at = _switch("value_at(symbol, a, b)", "float32", "\nreturn {}", _VALUES)
+unprotected_value = _switch(
+    "unprotected_value(symbol, a, b)",
+    "float32",
+    "\nreturn {}",
+    {f"symbol == {s}": each.unprotected or each.value for s, each in enumerate(FUNCTIONS)},
+)
 
 apply = _switch(
     "apply(symbol, target, left, right)",

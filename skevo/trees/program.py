@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.kernels.jit import helper, inlined, summing
+from skevo.kernels.jit import helper, summing
 from skevo.kernels.least_squares import aligned_empty, dot
 from skevo.trees.flat import Indices, Nodes
 from skevo.trees.functions import CONSTANT, FIRST_INPUT, apply
@@ -65,7 +65,7 @@ def clear(program: Program) -> None:
         program.buckets[bucket] = -1
 
 
-@inlined
+@helper
 def append(program: Program, symbol: int, left: int, right: int, value: Any) -> int:
     """Add an instruction, and return its index."""
     index = program.length[0]
@@ -78,7 +78,7 @@ def append(program: Program, symbol: int, left: int, right: int, value: Any) -> 
     return index
 
 
-@inlined
+@helper
 def emit(program: Program, symbol: Any, left: int, right: int) -> int:
     """The index of this instruction, added unless it is there. A constant's `left` is its bits."""
     mixed = (
@@ -127,7 +127,15 @@ def emit_subtree(program: Program, tree: Nodes, root: int, fitting: bool) -> int
 
 
 @helper
-def reuse_registers(program: Program) -> None:
+def run(program: Program, columns: Columns) -> None:
+    """Run a finished program on every row, which fills in its totals."""
+    _reuse_registers(program)
+    for first_row in range(0, columns.shape[1], BLOCK):
+        run_block(program, columns, first_row)
+
+
+@helper
+def _reuse_registers(program: Program) -> None:
     """Give each result the register most lately freed, which is likely still in the cache."""
     code, free = program.code, program.stack
     n_free = n_registers = 0

@@ -30,7 +30,7 @@ SLOT = np.dtype(
 class Transitions(NamedTuple):
     probability: float  # p_t
     alpha_ratio: float  # p_alpha
-    reject_copies: bool
+    fewest_fragments: int = 2  # a child made of one is a copy, and is sampled again
 
 
 class LabelIndex(NamedTuple):
@@ -71,7 +71,7 @@ def sample_children(
         child, n_fragments = brood.trees[row], 0
         for _ in range(MAX_ATTEMPTS):
             n_fragments = _walk(brood, grammar, transitions, labels, draft)
-            if n_fragments > transitions.reject_copies:
+            if n_fragments >= transitions.fewest_fragments:
                 break
         if n_fragments:
             _assemble(child, brood.trees, grammar, draft)

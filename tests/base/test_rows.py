@@ -69,7 +69,7 @@ def test_units_do_not_change_the_order(rows_of, table):
         (None, 4),
         ([5, 5, 5, 5], 4),
         ([2, 3, 0, 3], 8),
-        ([1, 1, 1, 10**6], 16),
+        ([1, 1, 1, 10**6], 40),
         ([0.31, 1.7, 2.9, 0.57], 4),
         ([812_411, 77_003, 5_120_977, 901_230], 4),
     ],
@@ -78,6 +78,11 @@ def test_observations_are_counts_within_reason(rows_of, weights, n_observations)
     rows = rows_of([[0], [1], [2], [3]], [3, 1, 4, 1], weights)
     assert rows.n_observations == n_observations
     assert rows.weight.mean() == pytest.approx(1)
+
+
+def test_a_table_of_few_values_counts_all_its_rows(rows_of):
+    x, y = np.random.default_rng(0).integers(2, size=(2, 1000))
+    assert rows_of(x[:, None], y).n_observations == 1000
 
 
 def test_a_weight_too_small_to_hold_leaves_its_row_out(rows_of):

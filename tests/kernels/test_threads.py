@@ -5,10 +5,11 @@ from skevo.kernels.threads import Threads
 
 @pytest.mark.parametrize("n_jobs", [None, 2, -1])
 @pytest.mark.parametrize("n_items", [0, 1, 11])
-def test_every_item_is_done_once(n_jobs, n_items):
+@pytest.mark.parametrize("uneven", [False, True])
+def test_every_item_is_done_once(n_jobs, n_items, uneven):
     done = []
     with Threads(n_jobs) as threads:
-        threads.share(lambda _, start, stop: done.extend(range(start, stop)), n_items, work=1e9)
+        threads.share(lambda _, start, stop: done.extend(range(start, stop)), n_items, 1e9, uneven)
     assert sorted(done) == list(range(n_items))
 
 

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skevo.base.table import Feature
-from skevo.symbolic.algebra import simplify
+from skevo.symbolic.algebra import PLAIN, Idiom, simplify
 from skevo.symbolic.factoring import shorten
 from skevo.symbolic.formula import evaluate, to_text
 from skevo.symbolic.parsing import parse
@@ -28,17 +28,18 @@ FEATURES = [Feature(name, column) for column, name in enumerate("abc")]
         ("sin(a + pi/2)", "cos(a)"),
         ("tanh(-a)*cos(-b)", "-cos(b)*tanh(a)"),
         ("sqrt(a**2)", "sqrt(a**2)"),
+        ("2.5*(a*b*c + 1.2)/c", "3/c + 2.5*a*b"),
         ("a*b + a*c", "a*(b + c)"),
         ("c**2*(a + b)/(b*(a + c**2/b))", "c**2*(a + b)/(a*b + c**2)"),
     ],
 )
 def test_reads_as_a_person_would_write_it(text, tidy):
-    assert to_text(shorten(parse(text, FEATURES), ()), "abc", 4) == tidy
+    assert to_text(shorten(parse(text, FEATURES), PLAIN), "abc", 4) == tidy
 
 
 def test_an_anchor_stays_whole():
     anchor = parse("a - 1e9", FEATURES)
-    formula = simplify(parse("tanh(2*(a - 1e9) + 1)", FEATURES), {anchor})
+    formula = simplify(parse("tanh(2*(a - 1e9) + 1)", FEATURES), Idiom({anchor}))
     assert to_text(formula, "abc", 4) == "tanh(2*(a - 1000000000) + 1)"
 
 
@@ -48,6 +49,6 @@ def test_values_are_kept_wherever_they_are_defined(formulas, data):
     formula = data.draw(formulas)
     X = np.random.default_rng(0).normal(size=(3, 40))
     is_tame = np.all([np.abs(evaluate(part, X)) < 1e4 for part in formula.walk()], axis=0)
-    tidy = shorten(formula, ())
+    tidy = shorten(formula, PLAIN)
     expected = evaluate(formula, X)[is_tame]
     np.testing.assert_allclose(evaluate(tidy, X)[is_tame], expected, rtol=1e-6, atol=1e-6)

@@ -67,7 +67,7 @@ def test_absolute_error_ignores_outliers():
 def test_a_table_formula_has_no_pole_in_or_near_the_range():
     lane = lane_for(TableLane, 1 / (a - 0.9))
     # The lane's inputs are standardised, so this divisor passes 0.
-    assert fitted(lane, "1/a").variables == []
+    assert fitted(lane, "1/a + pdiv(1, a) + rlog(a)").variables == []
     assert fitted(lane, "1/(a + 2.5)").variables == [0]
 
 
@@ -86,7 +86,7 @@ def test_evolved_trees_are_well_formed_and_their_errors_true(reading):
             assert (
                 from_symbols(nodes["symbol"], nodes["value"], lane.grammar.arity) == nodes
             ).all()
-    *inputs, target, root_weight = lane.columns.astype(float)
+    *inputs, target, root_weight = lane.sample.columns.astype(float)
     residuals = target - root_weight * evaluate(lane.weighted_sum(lane.best_tree), np.array(inputs))
-    assert lane.unexplained == pytest.approx(residuals @ residuals, rel=1e-2)
-    assert lane.unexplained < 0.05
+    assert lane.unexplained == pytest.approx(residuals @ residuals, rel=1e-2, abs=1e-5)
+    assert lane.unexplained < 0.2

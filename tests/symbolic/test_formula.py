@@ -45,6 +45,11 @@ def test_size_and_depth(text, size, depth):
     assert (formula.size, formula.depth) == (size, depth)
 
 
+def test_a_negative_category_reads_back():
+    features = [Feature("c", 0, category=-1)]
+    assert parse(written_name(features[0]), features).operator == "variable"
+
+
 def test_a_number_near_one_does_not_print_as_one():
     assert to_text(parse("1.00003*a", FEATURES), NAMES, 4) == "1.00003*a"
 

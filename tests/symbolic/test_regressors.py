@@ -84,7 +84,7 @@ def test_what_is_shown_is_what_predicts(regressor, table, seed, names, is_publis
     assert parse(model.formula_, model._table.features).size == model.complexity_
     assert np.isfinite(model.predict(100 * X)).all()
     named = set(re.findall(r"(\w+)\(", model.formula_))
-    assert named <= names
+    assert named <= names | ({"sqrt"} if {"exp", "log"} <= names else set())
 
 
 @PROPERTY
@@ -159,5 +159,57 @@ def test_a_notebook_shows_the_formula_typeset_with_names_as_text(table):
     model = PORTSRegressor(random_state=0).fit(X, 2 * X.iloc[:, 0] / X.b_1)
     assert (
         model.formula_._repr_latex_()
-        == r"$\displaystyle \frac{2 \mathrm{a··input}}{\mathrm{b\_1}}$"
+        == r"$\displaystyle \frac{2 \mathrm{a···input}}{\mathrm{b\_1}}$"
     )
+
+
+@pytest.mark.parametrize("law", ["a", "a*b", "a + b"])
+def test_the_smallest_laws_fit_the_smallest_limit(table, law):
+    X = table()
+    model = PORTSRegressor(max_size=3, max_depth=2, random_state=0, **QUICK).fit(X, X.eval(law))
+    assert model.formula_ == law
+
+
+def test_a_table_of_few_values_is_learned(regressor):
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(3000, 1))
+    y = rng.random(3000) < 0.2 + 0.5 * x[:, 0]
+    assert regressor(random_state=0, **QUICK).fit(x, y).score(x, y) > 0.2
+
+
+@pytest.mark.parametrize("factor", [1e-200, 1e160, 1e300])
+def test_extreme_magnitudes(table, factor):
+    X = table()
+    y = X.a * X.b / X.c**2
+    assert PORTSRegressor(random_state=0, **QUICK).fit(X * factor, y).score(X * factor, y) > 0.8
+
+
+def test_history_follows_the_best_lane(table):
+    X = table()
+    y = X.a**3 / X.b**2 * np.random.default_rng(0).normal(1, 0.001, len(X))
+    model = PORTSRegressor(random_state=0, **QUICK).fit(X, y)
+    assert model.history_.best_loss.iloc[-1] < 2 * model.pareto_front_.loss.min()
+
+
+def test_a_warm_start_keeps_the_front_and_obeys_a_new_function_set(regressor, table):
+    X = table(low=-2, high=3)
+    model = regressor(random_state=0, warm_start=True, **QUICK).fit(X, noisy(X))
+    before = model.pareto_front_
+    after = model.set_params(generations=41).fit(X, noisy(X)).pareto_front_
+    for row in before.itertuples():
+        assert after.loss[after.complexity <= row.complexity].min() <= row.loss * (1 + 1e-6)
+    model.set_params(generations=45, function_set=("add", "mul")).fit(X, noisy(X))
+    assert not re.search(r"\w\(|/", "".join(model.pareto_front_.formula))
+
+
+def test_a_wave_is_written_with_the_functions_allowed(table):
+    X = table("a")
+    model = PORTSRegressor(function_set=("add", "mul", "sin"), random_state=0).fit(X, np.cos(X.a))
+    assert model.formula_ in ("sin(a + 1.571)", "-sin(a - 1.571)")
+
+
+@pytest.mark.parametrize("text", ["log(a/0)", "1/(1/0)", "log(1e-200*a*1e-200*b)", "a**b", "d"])
+def test_an_unusable_initial_formula_is_named(table, text):
+    model = PORTSRegressor(initial_formulas=(text,), function_set=("mul", "div", "log"))
+    with pytest.raises(ValueError, match="initial_formulas"):
+        model.fit(table(), table().a)

@@ -34,14 +34,14 @@ LETTERS = {"arity": (0, 0, 0, 0, 1, 2), "names": "pqrsAB"}
 
 
 def test_alpha_takes_a_uniform_member_then_a_uniform_node(forest):
-    texts, always_alpha = ["A(p)", "B(q, B(q, r))"], Transitions(1.0, 1.0, False)
+    texts, always_alpha = ["A(p)", "B(q, B(q, r))"], Transitions(1.0, 1.0, 1)
     children, _ = sample(forest, texts, [0, 1, 1], always_alpha, **LETTERS)
     reached = [child.children[0].symbol for child in children]
     assert_follows(reached, {"A": 1 / 6, "p": 1 / 6, "B": 4 / 15, "q": 4 / 15, "r": 2 / 15})
 
 
 def test_beta_takes_a_member_with_the_label_then_a_node_then_the_same_child(forest):
-    texts, always_beta = ["B(p, s)", "A(B(q, B(r, s)))", "A(s)"], Transitions(1.0, 0.0, False)
+    texts, always_beta = ["B(p, s)", "A(B(q, B(r, s)))", "A(s)"], Transitions(1.0, 0.0, 1)
     children, _ = sample(forest, texts, [0, 1, 2], always_beta, **LETTERS)
     under_b = [child.children for child in children if child.symbol == "B"]
     assert_follows([left.symbol for left, _ in under_b], {"p": 1 / 2, "q": 1 / 4, "r": 1 / 4})
@@ -49,7 +49,7 @@ def test_beta_takes_a_member_with_the_label_then_a_node_then_the_same_child(fore
 
 
 def test_each_slot_chooses_between_alpha_and_beta(forest):
-    children, _ = sample(forest, ["B(p, q)"], [0], Transitions(1.0, 0.3, False), **LETTERS)
+    children, _ = sample(forest, ["B(p, q)"], [0], Transitions(1.0, 0.3, 1), **LETTERS)
     kept = 0.7 + 0.3 / 3
     pairs = [(a.symbol == "p", b.symbol == "q") for a, b in (child.children for child in children)]
     chance = {True: kept, False: 1 - kept}
@@ -60,7 +60,7 @@ def test_each_slot_chooses_between_alpha_and_beta(forest):
 def test_a_fragment_with_an_open_frontier_is_cut_with_the_given_probability(forest, hazard):
     # Every label occurs once, so a beta transition goes on in the same chain.
     chain = {"arity": (0, 1, 1, 1, 1, 1, 1), "names": "xABCDEF"}
-    transitions = Transitions(hazard, 0.0, False)
+    transitions = Transitions(hazard, 0.0, 1)
     children, brood = sample(forest, ["A(B(C(D(E(F(x))))))"], [0], transitions, **chain)
     cuts = brood.n_fragments[brood.children] - 1
     assert stats.binomtest(int(cuts.sum()), 6 * len(children), hazard).pvalue > 0.001
@@ -69,19 +69,19 @@ def test_a_fragment_with_an_open_frontier_is_cut_with_the_given_probability(fore
 
 
 def test_a_child_without_a_transition_is_rejected(forest):
-    _, brood = sample(forest, ["B(A(x), x)"], [0], Transitions(0.1, 0.5, True), n=500)
+    _, brood = sample(forest, ["B(A(x), x)"], [0], Transitions(0.1, 0.5), n=500)
     assert brood.n_fragments[brood.children].min() == 2
 
 
 def test_parents_that_are_leaves_do_not_hang(forest):
-    children, _ = sample(forest, ["x"], [0], Transitions(0.5, 0.5, True), n=5)
+    children, _ = sample(forest, ["x"], [0], Transitions(0.5, 0.5), n=5)
     assert {str(child) for child in children} == {"x"}
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(probability=st.floats(0, 1), alpha=st.floats(0, 1), depth=st.integers(3, 12))
 def test_limits_hold(forest, probability, alpha, depth):
-    transitions = Transitions(probability, alpha, True)
+    transitions = Transitions(probability, alpha)
     children, _ = sample(
         forest, ["B(B(x, x), B(x, x))", "A(x)"], [0, 1], transitions, 30, depth=depth
     )

@@ -17,7 +17,7 @@ from skevo.trees.sampling import Draft, LabelIndex, Transitions, sample_children
 Rates = dict[str, float]
 Breeder = Callable[[Brood], None]
 
-_EXHAUSTED = 2 / 3  # the share of twins at which alpha_ratio="auto" changes
+_EXHAUSTED = 0.6  # the share of twins at which alpha_ratio="auto" changes
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from skevo.symbolic.view import View
 from skevo.trees.flat import Nodes
 
 _LARGEST_LAW = 50
+_HIGHEST_POWER = 12
 _MOST_LINEAR_TERMS = 50
 
 
@@ -111,6 +112,18 @@ class ProductLawLane(_LawLane):
         magnitudes = np.abs(rows.y[: cls.search_rows])
         is_varied = magnitudes.max() / 1.001 > np.quantile(magnitudes, 0.2) > 1e-290
         return bool(is_varied) and options.allows("mul", "div")
+
+    def candidates(self, n_rows: int) -> list[Formula]:
+        """Without those that make a step out of a huge power."""
+        return [
+            formula
+            for formula in super().candidates(n_rows)
+            if all(
+                part.operands[1].value <= _HIGHEST_POWER
+                for part in formula.walk()
+                if part.operator == "pow"
+            )
+        ]
 
     def read(self, tree: Nodes) -> Formula:
         inputs = self.sample.inputs.astype(float)

@@ -114,7 +114,7 @@ def skevo_rate(X, y, generations):
     return sum(model.n_evaluations_ for model in models) / spent
 
 
-def main(generations=30):
+def main(generations=20):
     table = {}
     for name, load in {"Housing": load_housing, "Abalone": load_abalone}.items():
         X, y = load(return_X_y=True)
@@ -133,5 +133,5 @@ def main(generations=30):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--generations", type=int, default=30)
+    parser.add_argument("--generations", type=int, default=20)
     main(parser.parse_args().generations)

@@ -69,10 +69,11 @@ def growth(make):
     yield "  10x the rows", seconds(make().fit, *friedman(10_000)) / base
     yield "  10x the columns", seconds(make().fit, *friedman(1000, 100)) / base
     yield "  100x the columns", seconds(make().fit, *friedman(1000, 1000)) / base
-    short, long = make(generations=50), make(generations=500)
+    no_early_stop = {"patience": None} if "patience" in make().get_params() else {}
+    short, long = (make(generations=count, **no_early_stop) for count in (30, 300))
     for name, measure in {"time": seconds, "peak memory": peak_megabytes}.items():
         ratio = measure(long.fit, *friedman(1000)) / measure(short.fit, *friedman(1000))
-        yield f"  500 generations against 50: {name}", ratio
+        yield f"  300 generations against 30: {name}", ratio
 
 
 def threads(make):

@@ -104,7 +104,7 @@ def deap_rate(generations):
     return 1000 * generations / seconds(run)
 
 
-def royal_tree(generations=20):
+def royal_tree(generations=25):
     run = partial(evolve, RoyalTree(5), SGP(), population_size=1000, tournament_size=6)
     run(generations=2)
     spent = seconds(lambda: [run(generations=generations, random_state=seed) for seed in range(10)])

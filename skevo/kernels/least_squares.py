@@ -3,29 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skevo.kernels.arrays import Doubles, Floats
 from skevo.kernels.jit import helper, summing
-
-Floats = NDArray[np.float32]
-Doubles = NDArray[np.float64]
-
-# Blocks of rows are padded to a multiple of this, so vector loops have no scalar tail.
-LANES = 32
-
-
-def aligned_empty(*shape: int) -> Floats:
-    """A float32 array that starts on a cache line; a load across two lines costs double."""
-    size = math.prod(shape)
-    memory = np.empty(size + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + size].reshape(shape)
-
-
-def aligned_zeros(*shape: int) -> Floats:
-    zeros = aligned_empty(*shape)
-    zeros.fill(0)
-    return zeros
 
 
 @summing

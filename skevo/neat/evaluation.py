@@ -5,12 +5,12 @@ A node's slot is its row in `inputs`, or, counting on from there, its row in `va
 
 import numpy as np
 
+from skevo.kernels.arrays import Floats
 from skevo.kernels.jit import helper, inlined
-from skevo.kernels.least_squares import Floats
 from skevo.neat.activations import GAINS, activate
 from skevo.neat.genome import Genes
-from skevo.neat.lanes import Lanes, load, store, total, zeros
 from skevo.neat.samples import Sample
+from skevo.neat.vectors import Lanes, load, store, total, zeros
 from skevo.neat.workspace import Workspace
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.linear_model import RidgeCV, ridge_regression
 
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.neat.activations import IDENTITY, LOGISTIC
 from skevo.neat.genome import BIAS, OUTPUT, innovation
 from skevo.neat.population import Genomes

@@ -9,7 +9,7 @@ import pandas as pd
 
 from skevo.base.protocols import State
 from skevo.base.state import read_array, read_state, require
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.neat.activations import NAMES
 from skevo.neat.export import python_lines, to_sympy
 from skevo.neat.scaling import Scaling

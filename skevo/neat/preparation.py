@@ -8,11 +8,11 @@ from skevo.base.checks import check_memory
 from skevo.base.protocols import TrainingRows
 from skevo.neat.founders import Ridge, choose_ridge
 from skevo.neat.genome import GENE, capacity
-from skevo.neat.lanes import BLOCK
-from skevo.neat.samples import Sample, bag_size, draw_bags, first_rows, repeat_rows, take_sample
+from skevo.neat.samples import Sample, bag_size, draw_bags, repeat_rows, take_sample
 from skevo.neat.scaling import Scaling, min_max_scaling, squashing_scaling, standard_scaling
 from skevo.neat.settings import Plan, Settings
 from skevo.neat.validation import Validation
+from skevo.neat.vectors import BLOCK
 
 # The runs draw from this many times the rows that they need, so that some are left to validate.
 _SPARE_ROWS = 2
@@ -38,7 +38,7 @@ def prepare(
 ) -> Prepared:
     """`scaling` is that of an earlier fit, or None to learn one."""
     if plan.max_samples is not None:
-        rows = first_rows(rows, _SPARE_ROWS * plan.n_runs * plan.max_samples)
+        rows = rows.head(_SPARE_ROWS * plan.n_runs * plan.max_samples)
     if plan.validation_fraction > 0:
         rows = repeat_rows(rows, rng)
     n_seen = bag_size(len(rows.y), plan.validation_fraction, plan.max_samples)

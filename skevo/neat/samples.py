@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import TrainingRows
-from skevo.kernels.least_squares import Doubles, Floats, aligned_zeros
-from skevo.neat.lanes import BLOCK
+from skevo.kernels.arrays import Doubles, Floats, aligned_zeros
 from skevo.neat.scaling import Scaling
+from skevo.neat.vectors import BLOCK
 
 Indices = NDArray[np.intp]
 
@@ -29,12 +29,6 @@ class Sample(NamedTuple):
 
 def count_blocks(n_rows: int) -> int:
     return -(-n_rows // BLOCK)
-
-
-def first_rows(rows: TrainingRows, limit: int) -> TrainingRows:
-    n_observations = rows.n_observations * min(limit / len(rows.y), 1.0)
-    weight = rows.weight[:limit]
-    return TrainingRows(rows.X[:, :limit], rows.y[:limit], weight / weight.mean(), n_observations)
 
 
 def repeat_rows(rows: TrainingRows, rng: np.random.Generator) -> TrainingRows:

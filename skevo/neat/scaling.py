@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skevo.base.protocols import State, TrainingRows
 from skevo.base.state import read_array, require
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 
 # A feature with heavier tails than this is squashed. A normal one has a kurtosis of 3.
 _HEAVY_TAILS = 4.0
@@ -49,7 +49,7 @@ def min_max_scaling(rows: TrainingRows) -> Scaling:
 
 def standard_scaling(rows: TrainingRows) -> Scaling:
     """The features and, last, the target, each with a mean of 0 and a deviation of 1."""
-    return _plain([_mean_and_deviation(values, rows.weight) for values in (*rows.X, rows.y)])
+    return _plain([mean_and_spread(values, rows.weight) for values in (*rows.X, rows.y)])
 
 
 def squashing_scaling(rows: TrainingRows, standard: Scaling) -> Scaling:
@@ -69,11 +69,3 @@ def squashing_scaling(rows: TrainingRows, standard: Scaling) -> Scaling:
 def _plain(centres_and_scales: list[tuple[float, float]]) -> Scaling:
     centre, scale = np.array(centres_and_scales).T.copy()
     return Scaling(centre, np.where(scale > 0, scale, 1.0), np.zeros(len(scale), bool))
-
-
-def _mean_and_deviation(values: Doubles, weight: Doubles) -> tuple[float, float]:
-    """Computed on [0, 1], where nothing overflows. `weight` has a mean of 1."""
-    low, span = values.min(), np.ptp(values)
-    unit = (values - low) / (span or 1.0)
-    mean = np.mean(weight * unit)
-    return low + span * mean, span * np.sqrt(np.mean(weight * (unit - mean) ** 2))

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from skevo.base.protocols import State
 from skevo.base.state import read_array, require
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import kernel
-from skevo.kernels.least_squares import Doubles
 from skevo.neat.activations import IDENTITY, NAMES, activate
 
 _ROWS_AT_ONCE = 128

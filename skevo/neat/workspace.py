@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.kernels.least_squares import Floats, aligned_zeros
+from skevo.kernels.arrays import Floats, aligned_zeros
 from skevo.kernels.random import Stream, new_stream
 from skevo.neat.genome import GENE, MAX_FAN_IN, Genes, capacity, record_type
-from skevo.neat.lanes import BLOCK
 from skevo.neat.population import Records
 from skevo.neat.settings import Settings
+from skevo.neat.vectors import BLOCK
 
 WHEEL = record_type(member=np.int64, reach=np.float64)
 

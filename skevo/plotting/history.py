@@ -10,7 +10,7 @@ from skevo.plotting.canvas import axes_or_new, scale_for
 def plot_history(
     model: EvolutionaryRegressor, ax: Axes | None = None, label: str | None = None
 ) -> Axes:
-    """Draw the best training loss so far, generation by generation.
+    """Draw the best loss so far, generation by generation.
 
     Parameters
     ----------
@@ -26,7 +26,7 @@ def plot_history(
     check_is_fitted(model)
     ax, history = axes_or_new(ax), model.history_
     ax.plot(history.generation, history.best_loss, drawstyle="steps-post", label=label)
-    ax.set(xlabel="generation", ylabel="best training loss", yscale=scale_for(history.best_loss))
+    ax.set(xlabel="generation", ylabel="best loss", yscale=scale_for(history.best_loss))
     if label:
         ax.legend()
     return ax

@@ -14,7 +14,7 @@ from skevo.trees.brood import Brood
 from skevo.trees.flat import Indices, distinct, fingerprints
 
 # Making a node takes about as long as this many operations on one row.
-_WORK_PER_NODE = 100
+_WORK_PER_NODE = 40
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import new_stream
 from skevo.kernels.threads import Threads
 from skevo.trees.brood import Brood

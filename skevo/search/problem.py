@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from skevo.base.checks import check_integer
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.objective import Objective
 from skevo.trees.flat import Grammar, Indices, Nodes, from_symbols

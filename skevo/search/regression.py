@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skevo.base.checks import check_real
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem
 from skevo.trees.errors import ErrorSums

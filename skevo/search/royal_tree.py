@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.checks import check_integer
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import kernel
-from skevo.kernels.least_squares import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem
 from skevo.trees.flat import Indices, Nodes

@@ -22,7 +22,7 @@ _FEWEST_DIGITS = 4
 _ENTRY_COST = 9.0
 # With many rows any small gain is significant. To be worth reading, a node must also explain
 # this much of the target's variance, or this share of what is left of it.
-_GAIN_PER_NODE, _SHARE_PER_NODE = 8e-5, 0.01
+_GAIN_PER_NODE, _SHARE_PER_NODE = 1.5e-4, 0.02
 
 
 class Judge:

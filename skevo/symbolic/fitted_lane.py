@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Settings
 from skevo.symbolic.algebra import Idiom, simplify
@@ -22,7 +22,7 @@ from skevo.symbolic.patterns import Patterns, Recipes
 from skevo.symbolic.rules import size_cost
 from skevo.symbolic.screening import MOST_OFFERED_INPUTS
 from skevo.symbolic.terms import next_joint
-from skevo.symbolic.view import View
+from skevo.symbolic.view import Sample, View
 from skevo.trees.brood import Brood
 from skevo.trees.crossover import Bench
 from skevo.trees.flat import NODE, Grammar, Indices, Nodes, distinct
@@ -121,13 +121,33 @@ class FittedLane(Lane):
         return losses
 
     def candidates(self, n_rows: int) -> list[Formula]:
+        return [self.read(tree) for tree in self.refitted_front(n_rows)]
+
+    def refitted_front(self, n_rows: int) -> Nodes:
         trees = stack(self.front(), self.grammar.max_size)
-        if min(n_rows, len(self.view.rows.y)) > 1.5 * self.search_rows:
-            with Threads() as threads:
-                sample, rows = self.view.sample(n_rows), np.arange(len(trees))
-                outcomes = self._fitter.refine(trees, rows, sample, np.inf, threads)
-            trees = trees[self._is_admissible(outcomes)]
-        return [self.read(tree) for tree in trees]
+        has_more_rows = min(n_rows, len(self.view.rows.y)) > 1.5 * self.search_rows
+        return self.refitted(trees, self.view.sample(n_rows)) if has_more_rows else trees
+
+    def refitted(self, trees: Nodes, sample: Sample) -> Nodes:
+        """Those that are still admissible."""
+        with Threads() as threads:
+            outcomes = self._fitter.refine(trees, np.arange(len(trees)), sample, np.inf, threads)
+        return trees[self._is_admissible(outcomes)]
+
+    def prune_largest(self) -> None:
+        """Drop term after term from the largest remembered tree, and remember each result.
+
+        The search passes through the small sizes early, so these are often better.
+        """
+        trees, row = stack(self.front()[-1:], self.grammar.max_size), np.zeros(1, np.int64)
+        limit = self.rules.max_size
+        with Threads() as threads:
+            while len(trees) and limit > 1:
+                smaller = replace(self._screened, rules=self.rules._replace(max_size=limit))
+                self._fitter.screen(trees, row, smaller, self.unexplained, threads)
+                outcomes = self._fitter.refine(trees, row, self.sample, np.inf, threads)
+                self._remember(trees, row, outcomes)
+                limit = min(limit, int(outcomes["size"][0])) - 1
 
     def _start_afresh(self) -> None:
         """Forget the best tree of the current population."""
@@ -136,11 +156,14 @@ class FittedLane(Lane):
         if self.rules.is_robust:
             self._screen_around(np.zeros_like(self.sample.target))
 
-    def _note(self, trees: Nodes, rows: Indices, outcomes: NDArray[Any]) -> None:
+    def _remember(self, trees: Nodes, rows: Indices, outcomes: NDArray[Any]) -> None:
         is_admissible = self._is_admissible(outcomes)
         kept = outcomes[is_admissible]
         costs = [size_cost(self.rules, size) for size in kept["size"].tolist()]
         self.keep(trees, rows[is_admissible], kept["size"], kept["score"] - costs)
+
+    def _note(self, trees: Nodes, rows: Indices, outcomes: NDArray[Any]) -> None:
+        self._remember(trees, rows, outcomes)
         best = outcomes["score"].argmin()
         if outcomes["score"][best] < self._record:
             self._record, self.unexplained = outcomes[["score", "unexplained"]][best].tolist()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.symbolic.jacobian import Plan
 from skevo.symbolic.refinement import OUTCOME, Descent, refine
@@ -18,7 +18,7 @@ _MOST_TERMS = 64
 _BATCH = 256
 _SHARED_INSTRUCTIONS = 6000
 # For `Threads`: operations per node and row, and the rows that a node's overhead is worth.
-_SCREENING_WORK, _REFINING_WORK, _OVERHEAD_ROWS = 0.3, 10, 500
+_SCREENING_WORK, _REFINING_WORK, _OVERHEAD_ROWS = 0.15, 3, 300
 
 
 class Fitter:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.trees.functions import FUNCTIONS
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)

@@ -9,7 +9,7 @@ import numpy as np
 
 from skevo.base.protocols import State
 from skevo.base.state import read_array, read_integer, read_list, read_text, require
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.symbolic.formula import (
     ARITY,
     Formula,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skevo.base.statistics import mean_and_spread, weighted_median
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.symbolic.formula import Formula, call, variable
 
 # A feature that lies this many spreads from 0 is written as its distance from a round number.

@@ -8,8 +8,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, summing
-from skevo.kernels.least_squares import Doubles, dot
+from skevo.kernels.least_squares import dot
 from skevo.symbolic.rules import OUTLYING, Rules, tempered
 from skevo.symbolic.terms import INTERCEPT_CODE, TARGET_CODE, Terms, Workspace
 from skevo.trees.flat import Indices

@@ -8,7 +8,7 @@ import numpy as np
 
 from skevo.base.protocols import State, TrainingRows
 from skevo.base.state import read_array
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Settings
 from skevo.search.objective import Objective

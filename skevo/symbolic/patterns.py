@@ -23,7 +23,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.trees.flat import Indices
 from skevo.trees.functions import ADD, DIV, FUNCTIONS, MUL, SYMBOLS
 from skevo.trees.text import parse

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import TrainingRows
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.symbolic.algebra import Idiom, simplify
 from skevo.symbolic.factoring import shorten
 from skevo.symbolic.formula import Formula, call, evaluate, to_function

@@ -11,7 +11,7 @@ from functools import partial, reduce
 import numpy as np
 
 from skevo.base.protocols import TrainingRows
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.symbolic import patterns
 from skevo.symbolic.fitted_lane import FittedLane
 from skevo.symbolic.formula import Formula, call, evaluate, number, variable
@@ -23,6 +23,9 @@ from skevo.symbolic.view import View
 from skevo.trees.flat import Nodes
 
 _LARGEST_LAW = 50
+_DOUBT = 0.6
+# The search pays less for a node than the final choice does, as growing and pruning finds more.
+_SEARCH_PARSIMONY = 0.7
 _HIGHEST_POWER = 12
 _MOST_LINEAR_TERMS = 50
 
@@ -38,7 +41,7 @@ def table_rules(rows: TrainingRows, options: Options) -> Rules:
         node_cost=0.09 * math.log(n_choices) * options.parsimony,
         floor=1e-9,
         weight_decay=6.0,
-        constant_decay=1.2,
+        constant_decay=1.5,
         max_size=options.max_size,
         max_depth=options.max_depth,
         constant_steps=options.constant_steps,
@@ -73,11 +76,26 @@ class TableLane(_SumLane):
     search_rows, refined_share, surviving_share = 8192, 0.07, 0.06
 
     def __init__(self, rows: TrainingRows, options: Options) -> None:
+        self._parsimony = options.parsimony
         inputs = table_inputs(rows.X, rows.weight, with_logs=options.allows("log"))
-        super().__init__(View(rows, inputs, table_rules(rows, options)), options)
+        lenient = replace(options, parsimony=_SEARCH_PARSIMONY * options.parsimony)
+        super().__init__(View(rows, inputs, table_rules(rows, lenient)), options)
         strongest = np.argsort(-np.abs(self.sample.correlations()[: len(rows.X)]), kind="stable")
         terms = map(variable, strongest[: min(options.max_size // 4 + 1, _MOST_LINEAR_TERMS)])
         self.seeds.append(to_tree(reduce(partial(call, "add"), terms), self.grammar.arity))
+
+    def candidates(self, n_rows: int) -> list[Formula]:
+        self.prune_largest()
+        return super().candidates(n_rows)
+
+    def refitted_front(self, n_rows: int) -> Nodes:
+        """A term that won among so many was partly lucky, so a weak one's weight is shrunk."""
+        trees, sample = (
+            super().refitted_front(n_rows),
+            self.view.sample(max(n_rows, self.search_rows)),
+        )
+        doubtful = sample.rules._replace(doubt=_DOUBT * self._parsimony, constant_steps=0)
+        return self.refitted(trees, replace(sample, rules=doubtful))
 
 
 class _LawLane(FittedLane):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
-from skevo.kernels.least_squares import Doubles, factorise, solve
+from skevo.kernels.least_squares import factorise, solve
 from skevo.symbolic.facts import derive_facts
 from skevo.symbolic.jacobian import Plan, make_plan, measure_fit
 from skevo.symbolic.rules import Rules, misfit, size_cost
@@ -39,6 +40,7 @@ _HEAVY_TAIL = 20.0
 # Keeps out nodes that would not show in the formula, such as the sine of a constant.
 _HIDDEN_NODE_COST = 0.03
 _FEWEST_ROBUST_STEPS = 3
+_LINEAR_SIZE = 5  # of a term that is an input or its logarithm
 
 
 class Descent(NamedTuple):
@@ -103,9 +105,9 @@ def refine(
 def _count_steps(has_constants: bool, rules: Rules) -> int:
     if rules.is_robust:
         return max(rules.constant_steps, _FEWEST_ROBUST_STEPS)
-    if has_constants:
+    if has_constants and rules.constant_steps:
         return rules.constant_steps
-    return 0 if rules.is_law else 1  # screening has solved it, but for the heavy tail
+    return 0 if rules.is_law else 1  # screening has solved the weights, but for their prior
 
 
 @helper
@@ -151,6 +153,10 @@ def _load_trial(
         softening = 1 + term["decay"] * weight * weight / _HEAVY_TAIL
         decay[index + 1] = term["decay"] / softening
         cost += _HEAVY_TAIL * math.log(softening)
+        if rules.doubt and term["size"] > _LINEAR_SIZE:
+            square = weight * weight + 1e-30
+            decay[index + 1] += rules.doubt * term["size"] / square
+            cost += rules.doubt * term["size"] * math.log(square)
         swing += term["reach"] * abs(weight)
         size += term["size"]
     return cost + size_cost(rules, size), swing, size

@@ -31,7 +31,7 @@ _DOCSTRING = """{summary}
     ----------
     population_size : int, default=250
         The trees made in each generation.
-    generations : int or None, default=300
+    generations : int or None, default=260
         The total over warm starts. None runs until `max_time`.
     function_set : tuple of str, default=all but the last two
         From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, and the paper's
@@ -54,7 +54,7 @@ _DOCSTRING = """{summary}
         Scales what a node must earn. Higher gives shorter formulas; 0 chooses the lowest loss.
     mutant_share : float, default=0.75
         The share of children made by the mutation step, not by recombination.
-    restart_after : int or None, default=50
+    restart_after : int or None, default=100
         Start a population afresh after so many of its generations without progress.
 {parameters}
     max_time : float, default=None
@@ -107,7 +107,7 @@ class PORTSRegressor(TreeRegressor):
         self,
         *,
         population_size: int = 250,
-        generations: int | None = 300,
+        generations: int | None = 260,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 150,
         max_depth: int = 10,
@@ -118,7 +118,7 @@ class PORTSRegressor(TreeRegressor):
         constant_steps: int = 4,
         parsimony: float = 1.0,
         mutant_share: float = 0.75,
-        restart_after: int | None = 50,
+        restart_after: int | None = 100,
         transition_probability: float = 0.1,
         alpha_ratio: float | Literal["auto"] = 0.3,
         adaptive: bool = True,
@@ -170,7 +170,7 @@ class SGPRegressor(TreeRegressor):
         self,
         *,
         population_size: int = 250,
-        generations: int | None = 300,
+        generations: int | None = 260,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 150,
         max_depth: int = 10,
@@ -181,7 +181,7 @@ class SGPRegressor(TreeRegressor):
         constant_steps: int = 4,
         parsimony: float = 1.0,
         mutant_share: float = 0.75,
-        restart_after: int | None = 50,
+        restart_after: int | None = 100,
         crossover_probability: float = 0.9,
         mutation_probability: float = 0.1,
         max_time: float | None = None,

@@ -29,6 +29,7 @@ class Rules(NamedTuple):
     max_size: int
     max_depth: int
     constant_steps: int
+    doubt: float = 0.0  # the misfit that a term is taken to have gained by luck, per node
 
 
 @helper

@@ -7,8 +7,8 @@ product of two columns, is computed once for a whole batch.
 import math
 from typing import Any
 
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
-from skevo.kernels.least_squares import Doubles
 from skevo.symbolic.facts import derive_facts
 from skevo.symbolic.rules import Rules, misfit, size_cost
 from skevo.symbolic.sweep import sweep

@@ -1,7 +1,7 @@
 """The sweep operator, which adds a column to a regression or removes it, in place."""
 
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper
-from skevo.kernels.least_squares import Doubles
 
 
 @helper

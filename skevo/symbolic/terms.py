@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper
-from skevo.kernels.least_squares import Doubles
 from skevo.symbolic.facts import Facts
 from skevo.symbolic.rules import Rules
 from skevo.trees.flat import NODE, Indices, Nodes

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import TrainingRows
-from skevo.kernels.least_squares import Doubles
+from skevo.kernels.arrays import Doubles
 from skevo.symbolic.facts import FACT
 from skevo.symbolic.inputs import Input, centre_and_scale
 from skevo.symbolic.rules import Rules
@@ -15,7 +15,7 @@ from skevo.symbolic.terms import ROOT_WEIGHT, TARGET
 from skevo.trees.program import Columns
 
 # The search rejects poles this far outside the training range too, as a share of its width.
-_MARGIN = 0.1
+_MARGIN = 0.25
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
-from skevo.kernels.least_squares import Doubles
 from skevo.kernels.threads import Threads
 from skevo.trees.flat import Indices, Nodes
 from skevo.trees.functions import SUB, SYMBOLS

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.kernels.arrays import aligned_empty
 from skevo.kernels.jit import helper, summing
-from skevo.kernels.least_squares import aligned_empty, dot
+from skevo.kernels.least_squares import dot
 from skevo.trees.flat import Indices, Nodes
 from skevo.trees.functions import CONSTANT, FIRST_INPUT, apply
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from skevo.kernels.least_squares import aligned_zeros, dot, factorise, solve
+from skevo.kernels.arrays import aligned_zeros
+from skevo.kernels.least_squares import dot, factorise, solve
 
 
 @pytest.mark.parametrize("size", [1, 2, 7])

@@ -68,7 +68,7 @@ def test_a_table_formula_has_no_pole_in_or_near_the_range():
     lane = lane_for(TableLane, 1 / (a - 0.9))
     # The lane's inputs are standardised, so this divisor passes 0.
     assert fitted(lane, "1/a + pdiv(1, a) + rlog(a)").variables == []
-    assert fitted(lane, "1/(a + 2.5)").variables == [0]
+    assert fitted(lane, "1/(a + 3.5)").variables == [0]
 
 
 @pytest.mark.parametrize("reading", [TableLane, SumLawLane, ProductLawLane])

@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from skevo.kernels.least_squares import Floats
+from skevo.kernels.arrays import Floats
 from skevo.kernels.maths import tanh
 
 BLOCK = 64

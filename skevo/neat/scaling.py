@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from skevo.base.protocols import State, TrainingRows
 from skevo.base.state import read_array, require
+from skevo.base.statistics import mean_and_spread
 from skevo.kernels.arrays import Doubles
 
 # A feature with heavier tails than this is squashed. A normal one has a kurtosis of 3.

@@ -83,7 +83,7 @@ def as_found(cells: Cells, what: str) -> Parsed:
         raise _dates_error(what, _OR_DECLARE)
     has_units = len(values) > _MAX_CATEGORIES_WITH_UNIT and mostly(_NUMBER_WITH_UNIT)
     if has_units or mostly(_NUMBER_AS_TEXT):
-        raise _text_error(what, inspected, _OR_DECLARE)
+        raise _text_error(what, inspected, _OR_DECLARE + " If it is an identifier, drop it.")
     return Categories(codes, list(map(_as_category, values)))
 
 

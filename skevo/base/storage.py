@@ -149,6 +149,8 @@ def _read_array(entries: State) -> np.ndarray:
 
 def _write_atomically(path: Path, text: str) -> None:
     path = path.resolve()
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save {path}: its folder does not exist.")
     draft = path.with_name(f".skevo-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("x", encoding="ascii") as file:

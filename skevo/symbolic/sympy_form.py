@@ -11,7 +11,6 @@ from sympy.utilities.lambdify import implemented_function
 from skevo.base.table import Feature
 from skevo.symbolic.formula import ARITY, DEFINITIONS, Formula, call, to_function, variable
 from skevo.symbolic.front import Entry
-from skevo.symbolic.parsing import written_name
 
 
 def _implementation(name: str) -> Callable[..., Any]:
@@ -78,17 +77,21 @@ def _product(left: sympy.Expr, right: sympy.Expr) -> sympy.Expr:
 def to_latex(entry: Entry, features: Sequence[Feature]) -> str:
     """For display: rounded, with each feature's label as upright text."""
     formula, _, digits = entry
-    names = {index: sympy.Symbol(written_name(features[index])) for index in formula.variables}
+    names = {index: sympy.Symbol(_label(features[index])) for index in formula.variables}
     expression = to_sympy(formula, names)
     with sympy.evaluate(False):
         rounded = expression.xreplace(
             {n: sympy.Float(n, digits) for n in expression.atoms(sympy.Float)}
         )
-    texts = {symbol: _as_text(str(symbol).replace("'", "")) for symbol in names.values()}
+    texts = {symbol: _as_text(str(symbol)) for symbol in names.values()}
     return f"$\\displaystyle {sympy.latex(rounded, symbol_names=texts, order='none')}$"
+
+
+def _label(feature: Feature) -> str:
+    return feature.name if feature.category is None else f"({feature.name} = {feature.category})"
 
 
 def _as_text(name: str) -> str:
     """Anything that LaTeX or HTML could act on is escaped, or else becomes a dot."""
-    escaped = re.sub(r"[^\w %&#().,:;/+=-]", "·", name)
-    return r"\mathrm{" + re.sub(r"[_%&# ]", r"\\\g<0>", escaped) + "}"
+    escaped = re.sub(r"[^\w %&#$'().,:;/+=-]", "·", name)
+    return r"\mathrm{" + re.sub(r"[_%&#$ ]", r"\\\g<0>", escaped) + "}"

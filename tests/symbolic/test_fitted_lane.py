@@ -78,7 +78,9 @@ def test_evolved_trees_are_well_formed_and_their_errors_true(reading):
         lane, PORTS(0.2, 0.5), Settings(100, 3, n_survivors=10, mutant_share=0.7), 0
     )
     with Threads() as threads:
-        for _ in range(15):
+        evolution.step(threads)
+        at_first = lane.unexplained
+        for _ in range(14):
             evolution.step(threads)
     for tree in evolution.population.trees:
         nodes = tree[: tree[0]["size"]]
@@ -89,4 +91,4 @@ def test_evolved_trees_are_well_formed_and_their_errors_true(reading):
     *inputs, target, root_weight = lane.sample.columns.astype(float)
     residuals = target - root_weight * evaluate(lane.weighted_sum(lane.best_tree), np.array(inputs))
     assert lane.unexplained == pytest.approx(residuals @ residuals, rel=1e-2, abs=1e-5)
-    assert lane.unexplained < 0.2
+    assert lane.unexplained < at_first

@@ -16,7 +16,14 @@ from protocol import operon, seconds, warm_up
 from sklearn.datasets import make_friedman1
 
 from skevo import PORTSRegressor, SGPRegressor
+from skevo.kernels.random import new_stream
+from skevo.kernels.threads import Threads
 from skevo.search import SGP, RoyalTree, evolve
+from skevo.symbolic.genes import to_formula
+from skevo.trees.creation import ramped_half_and_half
+from skevo.trees.errors import ErrorSums
+from skevo.trees.flat import NODE, Grammar
+from skevo.trees.functions import ADD, FIRST_INPUT, MUL, arities
 
 ARITHMETIC = ("add", "sub", "mul", "div")
 FUNCTION_SETS = {"arithmetic": ARITHMETIC, "+ sin, cos, exp": (*ARITHMETIC, "sin", "cos", "exp")}
@@ -112,10 +119,27 @@ def royal_tree(generations=25):
     print(f"Royal Tree L=5, SGP: skevo {rate:,.0f}, DEAP {peer:,.0f}, ratio {rate / peer:.0f}")
 
 
+def evaluator(n_trees=200, n_rows=50_000):
+    """Sums and products a second in the evaluator alone, each distinct subtree counted once."""
+    arity, rows = arities(20), np.arange(n_trees)
+    limits = {"max_size": 64, "max_depth": 6, "initial_depth": 6}
+    grammar = Grammar.of(arity, [ADD, MUL, *range(FIRST_INPUT, len(arity))], -1, **limits)
+    trees = np.zeros((n_trees, 64), NODE)
+    ramped_half_and_half(trees, rows, grammar, 0, new_stream(), np.empty(64, np.int64))
+    inner = {part for tree in trees for part in to_formula(tree).walk() if part.operands}
+    columns = np.random.default_rng(0).uniform(0.5, 1, (22, n_rows)).astype(np.float32)
+    with Threads() as threads:
+        score = partial(ErrorSums(columns, "squared_error"), trees, rows, threads)
+        spent = min(seconds(score) for _ in range(5))
+    n_operations = (len(inner) + 3 * n_trees) * n_rows  # a difference, its square and their sum
+    print(f"The evaluator alone: {n_operations / spent / 1e9:.1f} billion operations a second")
+
+
 def main():
     print("Trees scored a second")
     regression()
     royal_tree()
+    evaluator()
 
 
 if __name__ == "__main__":

@@ -79,7 +79,7 @@ class Evolution:
         population, trees = self.population, self.population.trees
         selected = population.tournament_winners(self.settings.tournament_size, key)
         if self.rates:
-            self.rates = self.method.next_rates(self.rates, population, selected)
+            self.rates = self.method.next_rates(self.rates, population, selected, self.age)
         else:
             self.rates = self.method.first_rates(population)
         recombine = self.method.breeder(trees, selected, self.grammar, self.rates)

@@ -17,7 +17,8 @@ from skevo.trees.sampling import Draft, LabelIndex, Transitions, sample_children
 Rates = dict[str, float]
 Breeder = Callable[[Brood], None]
 
-_EXHAUSTED = 0.6  # the share of twins at which alpha_ratio="auto" changes
+# alpha_ratio="auto" needs fewer twins up to this age; later, selection alone makes many.
+_EARLY = 3
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,18 @@ class PORTS:
             "alpha_ratio": 0.0 if self.alpha_ratio == "auto" else float(self.alpha_ratio),
         }
 
-    def next_rates(self, rates: Rates, population: Population, selected: Indices) -> Rates:
-        """The rates for the offspring of `selected`, given those that made the population."""
+    def next_rates(
+        self, rates: Rates, population: Population, selected: Indices, age: int
+    ) -> Rates:
+        """The rates for the offspring of `selected`, given those that made the population.
+
+        `age` counts the generations so far, the random one included.
+        """
         probability, alpha_ratio = rates["transition_probability"], rates["alpha_ratio"]
         if self.adaptive:
             probability = _schedule(probability, population, selected)
         if self.alpha_ratio == "auto" and not alpha_ratio:
-            alpha_ratio = float(population.twin_share() > _EXHAUSTED)
+            alpha_ratio = float(population.twin_share() > (0.5 if age <= _EARLY else 0.8))
         return {"transition_probability": probability, "alpha_ratio": alpha_ratio}
 
     def breeder(self, trees: Nodes, selected: Indices, grammar: Grammar, rates: Rates) -> Breeder:
@@ -107,7 +113,9 @@ class SGP:
     def first_rates(self, population: Population) -> Rates:
         return {}
 
-    def next_rates(self, rates: Rates, population: Population, selected: Indices) -> Rates:
+    def next_rates(
+        self, rates: Rates, population: Population, selected: Indices, age: int
+    ) -> Rates:
         return rates
 
     def breeder(self, trees: Nodes, selected: Indices, grammar: Grammar, rates: Rates) -> Breeder:

@@ -29,7 +29,7 @@ def population_of(**columns):
 def test_schedule(fragments, selected, expected):
     population = population_of(sizes=[10, 20], fragments=fragments)
     method = PORTS(0.4)
-    rates = method.next_rates(method.first_rates(population), population, np.array(selected))
+    rates = method.next_rates(method.first_rates(population), population, np.array(selected), 2)
     assert rates["transition_probability"] == pytest.approx(expected)
 
 

@@ -121,3 +121,10 @@ def test_bad_input_is_named(call, message):
 def test_scikit_learn_is_not_imported():
     check = "import sys, skevo.search; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_auto_keeps_beta_on_royal_tree_and_turns_to_alpha_on_the_sextic():
+    royal = evolve(RoyalTree(4), PORTS(0.4, "auto"), random_state=0, **ROYAL)
+    sextic = evolve(SEXTIC, PORTS(0.5, "auto"), random_state=0)
+    assert (royal.solved, royal.history.alpha_ratio.max()) == (True, 0)
+    assert (sextic.solved, sextic.history.alpha_ratio[3:].min()) == (True, 1)

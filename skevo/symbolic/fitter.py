@@ -17,8 +17,8 @@ from skevo.trees.flat import Indices, Nodes
 _MOST_TERMS = 64
 _BATCH = 256
 _SHARED_INSTRUCTIONS = 6000
-# For `Threads`: operations per node and row, and the rows that a node's overhead is worth.
-_SCREENING_WORK, _REFINING_WORK, _OVERHEAD_ROWS = 0.15, 3, 300
+# For `Threads`: operations per node and row.
+_SCREENING_WORK, _REFINING_WORK = 0.15, 3
 
 
 class Fitter:
@@ -65,4 +65,4 @@ class Fitter:
 
 
 def _cells(trees: Nodes, rows: Indices, sample: Sample) -> int:
-    return trees["size"][rows, 0].sum() * (sample.columns.shape[1] + _OVERHEAD_ROWS)
+    return trees["size"][rows, 0].sum() * sample.columns.shape[1]

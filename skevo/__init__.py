@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skevo.base.storage import load, save
     from skevo.neat.regressor import NEATRegressor
+    from skevo.saving import load, save
     from skevo.symbolic.regressors import PORTSRegressor, SGPRegressor
 
 __all__ = ["NEATRegressor", "PORTSRegressor", "SGPRegressor", "load", "save"]
@@ -15,8 +15,8 @@ _HOMES = {
     "NEATRegressor": "skevo.neat.regressor",
     "PORTSRegressor": "skevo.symbolic.regressors",
     "SGPRegressor": "skevo.symbolic.regressors",
-    "load": "skevo.base.storage",
-    "save": "skevo.base.storage",
+    "load": "skevo.saving",
+    "save": "skevo.saving",
 }
 
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from skevo.base.protocols import Model, State
-from skevo.base.state import read, read_integer, read_real, read_state, read_text, require
-from skevo.base.table import Table
+from skevo.storage.state import read, read_integer, read_real, read_state, read_text, require
+from skevo.tables.table import Table
 
 # The version of the state that saved files and pickles hold.
 FORMAT_VERSION = 1

@@ -13,17 +13,17 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 import skevo
-from skevo.base.checks import check_flag, check_integer, check_jobs, check_real, seed_from
-from skevo.base.clock import interrupt_held, now
-from skevo.base.columns import Columns, read_target, read_weights
-from skevo.base.evolution import Budget, History, run_generations
-from skevo.base.features import learn_table
+from skevo.base.budget import Budget, History, run_generations
 from skevo.base.fitted import FORMAT_VERSION, Fitted, check_version
 from skevo.base.protocols import Model, Run, State, TrainingRows
-from skevo.base.python_source import python_source
-from skevo.base.rows import training_rows
-from skevo.base.state import read_state
-from skevo.base.table import Table
+from skevo.checks.parameters import check_flag, check_integer, check_jobs, check_real, seed_from
+from skevo.exports.python import python_source
+from skevo.kernels.clock import interrupt_held, now
+from skevo.storage.state import read_state
+from skevo.tables.frames import Columns, read_target, read_weights
+from skevo.tables.learning import learn_table
+from skevo.tables.rows import training_rows
+from skevo.tables.table import Table
 
 if TYPE_CHECKING:
     import sympy
@@ -137,7 +137,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             Each column is `Symbol(name)`. One that had gaps appears as `fill_gaps(column, median)`
             and a category as `indicator(column, category)`; `sympy.lambdify` evaluates both.
         """
-        from skevo.base.sympy_inputs import sympy_input
+        from skevo.exports.sympy_features import sympy_input
 
         features = [self._table.features[index] for index in self._model.features]
         return self._model.to_sympy([sympy_input(feature) for feature in features])

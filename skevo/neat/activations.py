@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skevo.kernels.jit import inlined
-from skevo.neat.vectors import Lanes, hyperbolic_tangent, zeros
+from skevo.kernels.simd import Lanes, hyperbolic_tangent, zeros
 
 IDENTITY, LOGISTIC, STEP, BUMP, RELU = range(5)
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import State
-from skevo.base.state import read_array, read_state, require
 from skevo.neat.activations import ACTIVATIONS
 from skevo.neat.genome import GENE, OUTPUT, Genes, capacity, source_id, target_id
 from skevo.neat.population import MEMBER, SPECIES, STATUS, Population, Records, genome_of
 from skevo.neat.settings import Settings
+from skevo.storage.state import read_array, read_state, require
 
 # The slots follow from these.
 _STORED_OF_A_GENE = ("innovation", "weight", "activation", "enabled")

@@ -7,10 +7,10 @@ import numpy as np
 
 from skevo.kernels.arrays import Floats
 from skevo.kernels.jit import helper, inlined
+from skevo.kernels.simd import Lanes, load, store, total, zeros
 from skevo.neat.activations import GAINS, activate
 from skevo.neat.genome import Genes
 from skevo.neat.samples import Sample
-from skevo.neat.vectors import Lanes, load, store, total, zeros
 from skevo.neat.workspace import Workspace
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from skevo.kernels.arrays import Floats
 from skevo.kernels.jit import helper, inlined
 from skevo.kernels.random import Stream, below, uniform
+from skevo.kernels.simd import BLOCK, Lanes, load, store, total, zeros
 from skevo.neat.activations import GAINS, activate
 from skevo.neat.evaluation import mean_square, value_at
 from skevo.neat.genome import (
@@ -27,7 +28,6 @@ from skevo.neat.mutation import draw_activation
 from skevo.neat.samples import Sample
 from skevo.neat.settings import Settings
 from skevo.neat.training import OUTPUT_PENALTY
-from skevo.neat.vectors import BLOCK, Lanes, load, store, total, zeros
 from skevo.neat.workspace import Workspace
 
 _NODES_PER_GROWTH = 3

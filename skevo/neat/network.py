@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from skevo.base.protocols import State
-from skevo.base.state import read_array, read_state, require
 from skevo.kernels.arrays import Doubles
 from skevo.neat.activations import NAMES
 from skevo.neat.export import python_lines, to_sympy
 from skevo.neat.scaling import Scaling
 from skevo.neat.wiring import Wiring, evaluate, read_wiring
+from skevo.storage.state import read_array, read_state, require
 
 if TYPE_CHECKING:
     import sympy

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.base.checks import check_memory
 from skevo.base.protocols import TrainingRows
+from skevo.checks.parameters import check_memory
+from skevo.kernels.simd import BLOCK
 from skevo.neat.founders import Ridge, choose_ridge
 from skevo.neat.genome import GENE, capacity
 from skevo.neat.samples import Sample, bag_size, draw_bags, repeat_rows, take_sample
 from skevo.neat.scaling import Scaling, min_max_scaling, squashing_scaling, standard_scaling
 from skevo.neat.settings import Plan, Settings
 from skevo.neat.validation import Validation
-from skevo.neat.vectors import BLOCK
 
 # The runs draw from this many times the rows that they need, so that some are left to validate.
 _SPARE_ROWS = 2

@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from skevo.base.checks import ParameterError, check_choice, check_integer, check_real
 from skevo.base.protocols import State, TrainingRows
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.base.table import Table
+from skevo.checks.parameters import ParameterError, check_choice, check_integer, check_real
 from skevo.neat.activations import NAMES
 from skevo.neat.checkpoint import read_census
 from skevo.neat.network import Network
 from skevo.neat.niching import CRITERIA, RULES
 from skevo.neat.run import NEATRun
 from skevo.neat.settings import Plan, Settings
+from skevo.tables.table import Table
 
 # When the hybrid rule turns to topology if the number of generations is open.
 _HYBRID_SWITCH = 100

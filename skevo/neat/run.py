@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from skevo.base.protocols import State, TrainingRows
-from skevo.base.state import read_integer, read_list, read_real, read_state, require
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.neat.assembly import assemble
@@ -26,6 +25,7 @@ from skevo.neat.preparation import prepare
 from skevo.neat.scaling import Scaling
 from skevo.neat.settings import Plan, Settings
 from skevo.neat.workspace import Workspace, new_workspace
+from skevo.storage.state import read_integer, read_list, read_real, read_state, require
 
 # A loss on the scaled target that float32 cannot tell from 0.
 _EXACT = 1e-12

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from skevo.base.protocols import TrainingRows
 from skevo.kernels.arrays import Doubles, Floats, aligned_zeros
+from skevo.kernels.simd import BLOCK
 from skevo.neat.scaling import Scaling
-from skevo.neat.vectors import BLOCK
 
 Indices = NDArray[np.intp]
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import State, TrainingRows
-from skevo.base.state import read_array, require
-from skevo.base.statistics import mean_and_spread
 from skevo.kernels.arrays import Doubles
+from skevo.storage.state import read_array, require
+from skevo.tables.statistics import mean_and_spread
 
 # A feature with heavier tails than this is squashed. A normal one has a kurtosis of 3.
 _HEAVY_TAILS = 4.0

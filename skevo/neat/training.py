@@ -11,12 +11,12 @@ import numpy as np
 from skevo.kernels.arrays import Floats
 from skevo.kernels.jit import helper
 from skevo.kernels.random import below
+from skevo.kernels.simd import load, store, total, zeros
 from skevo.neat.activations import GAINS, slope
 from skevo.neat.evaluation import forward, value_at
 from skevo.neat.genome import BIAS, Genes
 from skevo.neat.samples import Sample
 from skevo.neat.settings import Settings
-from skevo.neat.vectors import load, store, total, zeros
 from skevo.neat.workspace import Workspace
 
 f32 = np.float32

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import State
-from skevo.base.state import read_array, require
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import kernel
 from skevo.neat.activations import IDENTITY, NAMES, activate
+from skevo.storage.state import read_array, require
 
 _ROWS_AT_ONCE = 128
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from skevo.kernels.arrays import Floats, aligned_zeros
 from skevo.kernels.random import Stream, new_stream
+from skevo.kernels.simd import BLOCK
 from skevo.neat.genome import GENE, MAX_FAN_IN, Genes, capacity, record_type
 from skevo.neat.population import Records
 from skevo.neat.settings import Settings
-from skevo.neat.vectors import BLOCK
 
 WHEEL = record_type(member=np.int64, reach=np.float64)
 

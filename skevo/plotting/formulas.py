@@ -6,9 +6,9 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from skevo.formulas.formula import Formula, call, number
 from skevo.plotting.canvas import axes_or_new, scale_for
 from skevo.symbolic.estimator import TreeRegressor
-from skevo.symbolic.formula import Formula, call, number
 from skevo.trees.text import Tree
 
 _SIGNS = {"add": "+", "mul": "\N{MULTIPLICATION SIGN}", "div": "\N{DIVISION SIGN}", "pow": "^"}

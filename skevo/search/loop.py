@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skevo.base.checks import check_flag, check_integer
+from skevo.checks.parameters import check_flag, check_integer
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.methods import Method, Rates
 from skevo.search.objective import Objective
 from skevo.search.population import Population
-from skevo.trees.brood import Brood
 from skevo.trees.flat import Indices, distinct, fingerprints
+from skevo.trees.offspring import Brood
 
 # Making a node takes about as long as this many operations on one row.
 _WORK_PER_NODE = 40

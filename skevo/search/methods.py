@@ -6,11 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from skevo.base.checks import check_flag, check_real
+from skevo.checks.parameters import check_flag, check_real
 from skevo.search.population import Population
-from skevo.trees.brood import Brood
 from skevo.trees.crossover import Bench, cross_children
 from skevo.trees.flat import Grammar, Indices, Nodes
+from skevo.trees.offspring import Brood
 from skevo.trees.sampling import Draft, LabelIndex, Transitions, sample_children
 
 # The settings that a method may change as a run goes on. They appear in its history.

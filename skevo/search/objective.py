@@ -7,9 +7,9 @@ import numpy as np
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import new_stream
 from skevo.kernels.threads import Threads
-from skevo.trees.brood import Brood
 from skevo.trees.creation import ramped_half_and_half
 from skevo.trees.flat import Grammar, Indices, Nodes
+from skevo.trees.offspring import Brood
 
 
 class Objective(ABC):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skevo.base.checks import check_memory
+from skevo.checks.parameters import check_memory
 from skevo.trees.flat import NODE, Grammar, Indices, distinct
 
 # Per node: itself, and its entry in the index that PORTS keeps.

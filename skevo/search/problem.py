@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
-from skevo.base.checks import check_integer
+from skevo.checks.parameters import check_integer
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.objective import Objective

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skevo.base.checks import check_real
+from skevo.checks.parameters import check_real
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.checks import check_integer
+from skevo.checks.parameters import check_integer
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import kernel
 from skevo.kernels.threads import Threads

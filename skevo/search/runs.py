@@ -8,7 +8,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
-from skevo.base.checks import check_integer, check_jobs, seed_from
+from skevo.checks.parameters import check_integer, check_jobs, seed_from
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution, Settings

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from skevo.base.clock import now
 from skevo.base.protocols import TrainingRows
-from skevo.symbolic.formula import Formula, number, to_function
+from skevo.formulas.formula import Formula, number, to_function
+from skevo.kernels.clock import now
 from skevo.symbolic.front import Entry, Front
 from skevo.symbolic.inputs import centre_and_scale
 from skevo.symbolic.lane import Options

@@ -9,19 +9,19 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skevo.base.checks import check_choice, check_flag, check_integer, check_real
 from skevo.base.protocols import State, TrainingRows
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.base.table import Table
+from skevo.checks.parameters import check_choice, check_flag, check_integer, check_real
+from skevo.formulas.formula import Formula, evaluate, to_text
+from skevo.formulas.parsing import parse, written_name
 from skevo.search.loop import Settings
 from skevo.search.methods import Method
 from skevo.symbolic.choice import Judge
 from skevo.symbolic.fitted_run import FittedRun
-from skevo.symbolic.formula import Formula, evaluate, to_text
 from skevo.symbolic.front import Entry, Front
 from skevo.symbolic.lane import Options
-from skevo.symbolic.parsing import parse, written_name
 from skevo.symbolic.run import FINAL_ROWS, ConstantRun, PlainRun, Run, Search
+from skevo.tables.table import Table
 from skevo.trees.errors import LOSSES
 from skevo.trees.functions import function_symbols
 
@@ -60,7 +60,7 @@ class TreeRegressor(EvolutionaryRegressor):
         entry, features = self._front.entry, self._table.features
 
         def typeset() -> str:
-            from skevo.symbolic.sympy_form import to_latex
+            from skevo.exports.sympy_form import to_latex
 
             return to_latex(entry, features)
 

@@ -9,12 +9,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.formulas.algebra import Idiom, simplify
+from skevo.formulas.formula import Formula, call, evaluate, number
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Settings
-from skevo.symbolic.algebra import Idiom, simplify
 from skevo.symbolic.fitter import Fitter
-from skevo.symbolic.formula import Formula, call, evaluate, number
 from skevo.symbolic.genes import to_formula, to_tree
 from skevo.symbolic.lane import INITIAL_DEPTH, Lane, Options, stack
 from skevo.symbolic.mutation import Material, mutate_children
@@ -23,10 +23,10 @@ from skevo.symbolic.rules import size_cost
 from skevo.symbolic.screening import MOST_OFFERED_INPUTS
 from skevo.symbolic.terms import next_joint
 from skevo.symbolic.view import Sample, View
-from skevo.trees.brood import Brood
 from skevo.trees.crossover import Bench
 from skevo.trees.flat import NODE, Grammar, Indices, Nodes, distinct
 from skevo.trees.functions import ADD, CONSTANT, FIRST_INPUT, MUL, arities
+from skevo.trees.offspring import Brood
 
 _MANY_INPUTS = 24
 _LAW_RESTART = 12  # a law is found soon or not at all

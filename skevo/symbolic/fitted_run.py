@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from skevo.base.clock import now
 from skevo.base.protocols import TrainingRows
+from skevo.formulas.formula import Formula
+from skevo.kernels.clock import now
 from skevo.kernels.threads import Threads
 from skevo.symbolic.fitted_lane import FittedLane
-from skevo.symbolic.formula import Formula
 from skevo.symbolic.polish import polish
 from skevo.symbolic.readings import ProductLawLane, SumLawLane, TableLane
 from skevo.symbolic.rules import EXACT

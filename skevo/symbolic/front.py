@@ -8,9 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from skevo.base.protocols import State
-from skevo.base.state import read_array, read_integer, read_list, read_text, require
-from skevo.kernels.arrays import Doubles
-from skevo.symbolic.formula import (
+from skevo.formulas.formula import (
     ARITY,
     Formula,
     from_prefix,
@@ -19,6 +17,8 @@ from skevo.symbolic.formula import (
     to_lines,
     variable,
 )
+from skevo.kernels.arrays import Doubles
+from skevo.storage.state import read_array, read_integer, read_list, read_text, require
 
 if TYPE_CHECKING:
     import sympy
@@ -63,7 +63,7 @@ class Front:
         return to_lines(self.formula, dict(zip(self.features, inputs, strict=True)))
 
     def to_sympy(self, inputs: Sequence["sympy.Expr"]) -> "sympy.Expr":
-        from skevo.symbolic.sympy_form import to_sympy
+        from skevo.exports.sympy_form import to_sympy
 
         return to_sympy(self.formula, dict(zip(self.features, inputs, strict=True)))
 

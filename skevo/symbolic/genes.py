@@ -4,7 +4,7 @@ from functools import reduce
 
 import numpy as np
 
-from skevo.symbolic.formula import Formula, call, from_prefix, number, variable
+from skevo.formulas.formula import Formula, call, from_prefix, number, variable
 from skevo.trees.flat import Indices, Nodes, from_symbols
 from skevo.trees.functions import CONSTANT, FIRST_INPUT, FUNCTIONS, SYMBOLS
 

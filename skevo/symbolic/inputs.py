@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skevo.base.statistics import mean_and_spread, weighted_median
+from skevo.formulas.formula import Formula, call, variable
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.formula import Formula, call, variable
+from skevo.tables.statistics import mean_and_spread, weighted_median
 
 # A feature that lies this many spreads from 0 is written as its distance from a round number.
 _FAR_FROM_ZERO = 1e3

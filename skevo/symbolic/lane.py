@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skevo.base.protocols import State, TrainingRows
-from skevo.base.state import read_array
+from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Settings
 from skevo.search.objective import Objective
-from skevo.symbolic.formula import Formula
+from skevo.storage.state import read_array
 from skevo.symbolic.genes import to_formula, to_tree
 from skevo.trees.errors import ErrorSums
 from skevo.trees.flat import NODE, Grammar, Indices, Nodes, distinct, from_symbols

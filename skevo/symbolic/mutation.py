@@ -9,10 +9,10 @@ from skevo.kernels.jit import helper, kernel
 from skevo.kernels.random import Stream, below, normal, restart, uniform
 from skevo.symbolic.patterns import Blank, Patterns, Site
 from skevo.symbolic.terms import next_joint
-from skevo.trees.brood import Brood
 from skevo.trees.crossover import Bench
 from skevo.trees.flat import Grammar, Indices, Nodes, copy_nodes, measure, splice
 from skevo.trees.functions import ARITY, CONSTANT, FIRST_INPUT
+from skevo.trees.offspring import Brood
 from skevo.trees.program import Columns
 
 _ATTEMPTS = 10

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.base.protocols import TrainingRows
+from skevo.formulas.algebra import Idiom, simplify
+from skevo.formulas.factoring import shorten
+from skevo.formulas.formula import Formula, call, evaluate, to_function
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.algebra import Idiom, simplify
-from skevo.symbolic.factoring import shorten
-from skevo.symbolic.formula import Formula, call, evaluate, to_function
 from skevo.symbolic.inputs import centre_and_scale
 from skevo.symbolic.rules import EXACT
 

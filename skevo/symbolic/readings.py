@@ -11,10 +11,10 @@ from functools import partial, reduce
 import numpy as np
 
 from skevo.base.protocols import TrainingRows
+from skevo.formulas.formula import Formula, call, evaluate, number, variable
 from skevo.kernels.arrays import Doubles
 from skevo.symbolic import patterns
 from skevo.symbolic.fitted_lane import FittedLane
-from skevo.symbolic.formula import Formula, call, evaluate, number, variable
 from skevo.symbolic.genes import to_tree
 from skevo.symbolic.inputs import law_inputs, table_inputs
 from skevo.symbolic.lane import Options

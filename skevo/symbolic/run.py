@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from skevo.base.clock import now
 from skevo.base.protocols import State, TrainingRows
-from skevo.base.state import read_array, read_integer, read_list, read_state, read_text
+from skevo.formulas.formula import Formula
+from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution, Settings
 from skevo.search.methods import Method
+from skevo.storage.state import read_array, read_integer, read_list, read_state, read_text
 from skevo.symbolic.choice import Judge
-from skevo.symbolic.formula import Formula
 from skevo.symbolic.front import Front, formula_from_state, formula_to_state
 from skevo.symbolic.lane import Lane, Options, PlainLane
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, below, new_stream, restart, uniform
-from skevo.trees.brood import Brood
 from skevo.trees.creation import grow
 from skevo.trees.flat import NODE, Grammar, Indices, Nodes, depth_at, height_at, splice
+from skevo.trees.offspring import Brood
 
 # Draws of the second point, per node of the donor, before the child stays a copy.
 _DRAWS_PER_NODE = 8

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from skevo.kernels.jit import inlined, kernel
 from skevo.kernels.random import Stream, below, new_stream, restart, uniform
-from skevo.trees.brood import Brood
 from skevo.trees.creation import put_symbol, random_terminal
 from skevo.trees.flat import Grammar, Indices, Nodes, child_at, copy_nodes, measure
+from skevo.trees.offspring import Brood
 
 # Parents that are single leaves never make a transition, so rejection needs a bound.
 MAX_ATTEMPTS = 100

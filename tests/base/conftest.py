@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.base.state import read_array, read_integer, read_real
+from skevo.storage.state import read_array, read_integer, read_real
 
 
 @dataclass

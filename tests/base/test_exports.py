@@ -6,7 +6,7 @@ import pytest
 import sympy
 from numpy.testing import assert_allclose
 
-from skevo.base.sympy_inputs import Text
+from skevo.exports.sympy_features import Text
 
 TEXTS = [
     *("N", "E", "I", "lambda", "a b", "rain_%", "重さ", "x1", "np", "X", "y", "{inputs}", "None"),

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skevo.base.features import weighted_median
-from skevo.base.rows import sort_rows
+from skevo.tables.learning import weighted_median
+from skevo.tables.rows import sort_rows
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 shapes = st.tuples(st.integers(1, 4), st.integers(1, 30))

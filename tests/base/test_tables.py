@@ -9,8 +9,8 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skevo.base.features import MAX_INDICATORS
-from skevo.base.table import BLOCK_ROWS
+from skevo.tables.learning import MAX_INDICATORS
+from skevo.tables.table import BLOCK_ROWS
 
 SAME_TABLE = {
     "lists": lambda X: X.to_numpy().tolist(),

@@ -13,7 +13,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
-from skevo.base import evolution
+from skevo.base import budget
 
 
 def test_threads_do_not_change_the_result(model):
@@ -64,7 +64,7 @@ def test_ctrl_c_leaves_the_best_so_far_and_stops_an_outer_loop(model, data, monk
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(evolution.Budget, "stop_reason", press_after_five)
+        patch.setattr(budget.Budget, "stop_reason", press_after_five)
         model.fit(*data)
     assert (model.stop_reason_, len(model.history_)) == ("interrupted", 5)
     assert model.score(*data) > 0.5

@@ -16,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import skevo
-from skevo.base.storage import checksum
+from skevo.saving import checksum
 
 STORED = Path(__file__).parent / "stored"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import strategies as st
 
 from skevo import PORTSRegressor, SGPRegressor
-from skevo.symbolic.formula import ARITY, call, number, variable
+from skevo.formulas.formula import ARITY, call, number, variable
 
 
 @pytest.fixture(params=[PORTSRegressor, SGPRegressor])

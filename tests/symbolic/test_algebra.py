@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skevo.base.table import Feature
-from skevo.symbolic.algebra import PLAIN, Idiom, simplify
-from skevo.symbolic.factoring import shorten
-from skevo.symbolic.formula import evaluate, to_text
-from skevo.symbolic.parsing import parse
+from skevo.formulas.algebra import PLAIN, Idiom, simplify
+from skevo.formulas.factoring import shorten
+from skevo.formulas.formula import evaluate, to_text
+from skevo.formulas.parsing import parse
+from skevo.tables.table import Feature
 
 FEATURES = [Feature(name, column) for column, name in enumerate("abc")]
 

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from skevo.base.protocols import TrainingRows
-from skevo.base.table import Feature
+from skevo.formulas.formula import evaluate
+from skevo.formulas.parsing import parse
 from skevo.kernels.threads import Threads
 from skevo.search import PORTS
 from skevo.search.loop import Evolution, Settings
-from skevo.symbolic.formula import evaluate
 from skevo.symbolic.genes import to_tree
 from skevo.symbolic.lane import Options, stack
-from skevo.symbolic.parsing import parse
 from skevo.symbolic.readings import ProductLawLane, SumLawLane, TableLane
+from skevo.tables.table import Feature
 from skevo.trees.flat import from_symbols
 from skevo.trees.functions import DEFAULT_FUNCTIONS, function_symbols
 

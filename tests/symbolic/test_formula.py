@@ -4,11 +4,11 @@ import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from skevo.base.table import Feature
-from skevo.symbolic.formula import evaluate, to_lines, to_text
+from skevo.exports.sympy_form import to_sympy
+from skevo.formulas.formula import evaluate, to_lines, to_text
+from skevo.formulas.parsing import parse, written_name
 from skevo.symbolic.front import formula_from_state, formula_to_state
-from skevo.symbolic.parsing import parse, written_name
-from skevo.symbolic.sympy_form import to_sympy
+from skevo.tables.table import Feature
 
 FEATURES = [Feature("a", 0), Feature("rain '%'\n", 1), Feature("lambda", 2, category="M")]
 NAMES = [written_name(feature) for feature in FEATURES]

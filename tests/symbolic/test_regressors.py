@@ -10,7 +10,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import mean_absolute_error, mean_squared_error
 
 from skevo import PORTSRegressor
-from skevo.symbolic.parsing import parse
+from skevo.formulas.parsing import parse
 from skevo.trees.functions import SYMBOLS
 
 QUICK = {"population_size": 100, "generations": 40}

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from skevo.kernels.random import new_stream
-from skevo.trees.brood import Brood
 from skevo.trees.creation import ramped_half_and_half
 from skevo.trees.flat import NODE, from_symbols
+from skevo.trees.offspring import Brood
 from skevo.trees.text import decode, parse
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
-from skevo.base.cells import Cells, as_numbers, cells_of
+from skevo.tables.cells import Cells, as_numbers, cells_of
 
 # Up to this many rows, copying a numeric frame whole is quicker than taking its columns.
 _ROWS_COPIED_WHOLE = 10_000

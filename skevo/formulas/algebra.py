@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.symbolic.formula import Formula, call, evaluate, number
+from skevo.formulas.formula import Formula, call, evaluate, number
 
 # Bases with their exponents, in order. The empty product is 1.
 Product = tuple[tuple[Formula, float], ...]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skevo.base.memory import memory_limit
+from skevo.checks.memory import memory_limit
 
 # A request this small is not worth the look at the system's limits.
 _ALWAYS_FITS = 2**24

@@ -6,7 +6,7 @@ Names and categories enter the source only through `repr`, so they stay text wha
 from textwrap import indent
 
 from skevo.base.protocols import Model
-from skevo.base.table import Feature, Table
+from skevo.tables.table import Feature, Table
 
 _PREDICT = '''\
 import numpy as np

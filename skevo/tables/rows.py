@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.checks import check_memory
 from skevo.base.protocols import TrainingRows
+from skevo.checks.parameters import check_memory
 
 # Weights count as at most this many observations a row, so that weights the size of a
 # population do not switch the penalty on size off.

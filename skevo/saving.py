@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 import skevo
-from skevo.base.checks import seed_from
 from skevo.base.fitted import FORMAT_VERSION, Fitted, check_version
 from skevo.base.protocols import State
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.base.state import read, read_list, read_state, read_text, require
+from skevo.checks.parameters import seed_from
+from skevo.storage.state import read, read_list, read_state, read_text, require
 
 _FORMAT = "skevo-model"
 _ESTIMATORS = ("NEATRegressor", "PORTSRegressor", "SGPRegressor")

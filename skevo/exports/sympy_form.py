@@ -8,9 +8,9 @@ import numpy as np
 import sympy
 from sympy.utilities.lambdify import implemented_function
 
-from skevo.base.table import Feature
-from skevo.symbolic.formula import ARITY, DEFINITIONS, Formula, call, to_function, variable
+from skevo.formulas.formula import ARITY, DEFINITIONS, Formula, call, to_function, variable
 from skevo.symbolic.front import Entry
+from skevo.tables.table import Feature
 
 
 def _implementation(name: str) -> Callable[..., Any]:

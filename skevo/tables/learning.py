@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.cells import Categories, as_found
-from skevo.base.columns import Columns
-from skevo.base.rows import sort_rows
-from skevo.base.statistics import weighted_median
-from skevo.base.table import Feature, Table
+from skevo.tables.cells import Categories, as_found
+from skevo.tables.frames import Columns
+from skevo.tables.rows import sort_rows
+from skevo.tables.statistics import weighted_median
+from skevo.tables.table import Feature, Table
 
 _FEW_CATEGORIES = 6  # too few to call a column an identifier, however small the table
 MAX_INDICATORS = 32

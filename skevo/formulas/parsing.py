@@ -6,8 +6,8 @@ import math
 import unicodedata
 from collections.abc import Sequence
 
-from skevo.base.table import Feature
-from skevo.symbolic.formula import ARITY, DEFINITIONS, Formula, call, number, variable
+from skevo.formulas.formula import ARITY, DEFINITIONS, Formula, call, number, variable
+from skevo.tables.table import Feature
 
 _LONGEST_TEXT = 10_000
 _DEEPEST = 60

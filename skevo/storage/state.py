@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from skevo.base.checks import check_integer, check_real
 from skevo.base.protocols import State
+from skevo.checks.parameters import check_integer, check_real
 
 
 def require(condition: Any, problem: str) -> None:

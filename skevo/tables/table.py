@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.cells import Categories, Category, Parsed, as_categories, as_numbers
-from skevo.base.columns import Columns
 from skevo.base.protocols import State
-from skevo.base.state import read, read_integer, read_list, read_real, read_text, require
+from skevo.storage.state import read, read_integer, read_list, read_real, read_text, require
+from skevo.tables.cells import Categories, Category, Parsed, as_categories, as_numbers
+from skevo.tables.frames import Columns
 
 # Rows predicted at a time: few enough that a model's intermediate arrays stay in the cache.
 BLOCK_ROWS = 8192

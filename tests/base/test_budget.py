@@ -7,7 +7,7 @@ import pytest
 from numba.core import event
 from sklearn.exceptions import NotFittedError
 
-from skevo.base import clock
+from skevo.kernels import clock
 
 X, Y = [[0], [1], [2]], [1, 3, 5]
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from skevo.base.clock import interrupt_held, now
 from skevo.base.protocols import Run
+from skevo.kernels.clock import interrupt_held, now
 from skevo.kernels.threads import Threads
 
 # The share of `max_time` that is left for polishing the final model.

@@ -7,8 +7,8 @@ import sympy
 from sympy.core.symbol import Str
 from sympy.printing.latex import latex_escape
 
-from skevo.base.cells import as_categories, as_numbers, cells_of
-from skevo.base.table import Feature
+from skevo.tables.cells import as_categories, as_numbers, cells_of
+from skevo.tables.table import Feature
 
 
 def sympy_input(feature: Feature) -> sympy.Expr:

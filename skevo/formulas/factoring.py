@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from skevo.symbolic.algebra import Idiom, Sum, expand, multiply, simplify, write_sum
-from skevo.symbolic.formula import Formula, call
+from skevo.formulas.algebra import Idiom, Sum, expand, multiply, simplify, write_sum
+from skevo.formulas.formula import Formula, call
 
 
 def shorten(formula: Formula, idiom: Idiom) -> Formula:

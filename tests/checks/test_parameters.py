@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skevo.base import memory
-from skevo.base.checks import check_choice, check_integer, check_memory, check_real, seed_from
+from skevo.checks import memory
+from skevo.checks.parameters import check_choice, check_integer, check_memory, check_real, seed_from
 
 
 @pytest.mark.parametrize("value", [0, 11, 2.0, True, "3", None, [3], np.array([3, 4])])

@@ -1,0 +1,1 @@
+"""Refusals of bad parameters, and of work that cannot fit in memory."""

@@ -1,0 +1,1 @@
+"""The formula that users read: its functions, its text and its algebra."""

@@ -1,0 +1,1 @@
+"""From a user's table to the finite numeric rows that a search learns from."""

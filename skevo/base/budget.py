@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from skevo.base.protocols import Run
-from skevo.kernels.clock import interrupt_held, now
+from skevo.kernels.clock import now
+from skevo.kernels.interrupts import interrupt_held
 from skevo.kernels.threads import Threads
 
 # The share of `max_time` that is left for polishing the final model.

@@ -18,7 +18,8 @@ from skevo.base.fitted import FORMAT_VERSION, Fitted, check_version
 from skevo.base.protocols import Model, Run, State, TrainingRows
 from skevo.checks.parameters import check_flag, check_integer, check_jobs, check_real, seed_from
 from skevo.exports.python import python_source
-from skevo.kernels.clock import interrupt_held, now
+from skevo.kernels.clock import now
+from skevo.kernels.interrupts import interrupt_held, on_interrupt
 from skevo.storage.state import read_state
 from skevo.tables.frames import Columns, read_target, read_weights
 from skevo.tables.learning import learn_table
@@ -76,8 +77,8 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Evolve a model of `y`.
 
-        Ctrl-C still raises, and leaves the estimator fitted with the best model so far. Any other
-        failure leaves it as it was.
+        Ctrl-C, or an exception from any signal handler, still raises, and leaves the estimator
+        fitted with the best model so far. Any other failure leaves it as it was.
 
         Parameters
         ----------
@@ -211,14 +212,14 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             record, count = pd.DataFrame(history), int(run.n_evaluations)
             self._adopt(Fitted(table, model, mean, record, count, reason, seed, run.to_state()))
 
-        try:
+        def keep_best_so_far() -> None:
+            if len(history) > n_earlier:
+                keep(run.finish(0.0), "interrupted")
+
+        with on_interrupt(keep_best_so_far):
             title = type(self).__name__ if self.verbose else None
             reason = run_generations(run, budget, history, self.n_jobs, title)
             keep(run.finish(budget.seconds_left), reason)
-        except KeyboardInterrupt:
-            if len(history) > n_earlier:
-                keep(run.finish(0.0), "interrupted")
-            raise
 
     def _adopt(self, fitted: Fitted) -> None:
         table, complexity = fitted.table, fitted.model.complexity

@@ -1,75 +1,27 @@
-"""Time as a user counts it, without the compiler's share, and Ctrl-C at safe moments."""
+"""Time as a user counts it, without the share that goes to compiling kernels."""
 
-import signal
-import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
 
-from numba.core import event
-
-
-class _Compiler(event.Listener):
-    """Watches Numba's compiler, which works on one function and its callees at a time."""
-
-    def __init__(self) -> None:
-        self.depth = 0
-        self.interrupt_waiting = False
-        self._started = self._seconds = 0.0
-
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.depth:
-            self._started = time.perf_counter()
-        self.depth += 1
-        if self.interrupt_waiting:
-            signal.raise_signal(signal.SIGINT)
-
-    def on_end(self, compiling: event.Event) -> None:
-        if self.depth == 1:
-            self._seconds = self.seconds
-        self.depth = max(0, self.depth - 1)
-
-    @property
-    def seconds(self) -> float:
-        return self._seconds + (time.perf_counter() - self._started if self.depth else 0.0)
-
-
-_compiler = _Compiler()
-event.register("numba:compile", _compiler)
+# The seconds of all past pauses, and the clock's reading if it now stands still.
+_state: tuple[float, float | None] = 0.0, None
 
 
 def now() -> float:
     """Seconds on a clock that stands still while kernels compile."""
-    return time.perf_counter() - _compiler.seconds
+    lost, stopped_at = _state
+    return time.perf_counter() - lost if stopped_at is None else stopped_at
 
 
 @contextmanager
-def interrupt_held() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends, unless it comes twice or meets a compile."""
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
-        yield
-        return
-
-    def hold(number: int, frame: FrameType | None) -> None:
-        is_urgent = _compiler.interrupt_waiting or _compiler.depth
-        _compiler.interrupt_waiting = True
-        if is_urgent and not _is_in_llvm_callback(frame):
-            handler(number, frame)
-
-    signal.signal(signal.SIGINT, hold)
+def clock_paused() -> Iterator[None]:
+    """Stop the clock for a block. Blocks may nest, but only one thread at a time may be in one."""
+    global _state
+    lost, outer_stop = _state
+    stopped_at = now()
     try:
+        _state = lost, stopped_at
         yield
     finally:
-        is_waiting, _compiler.interrupt_waiting = _compiler.interrupt_waiting, False
-        signal.signal(signal.SIGINT, handler)
-    if is_waiting:
-        handler(signal.SIGINT, None)
-
-
-def _is_in_llvm_callback(frame: FrameType | None) -> bool:
-    """An exception there would be printed and lost, along with the code just compiled."""
-    modules = (caller.f_globals.get("__name__") for caller, _ in traceback.walk_stack(frame))
-    return "llvmlite.binding.executionengine" in modules
+        _state = time.perf_counter() - stopped_at, outer_stop

@@ -1,42 +1,46 @@
-"""The one set of Numba options, and a compile cache that cannot go stale.
+"""The decorators that compile code, with the one set of Numba options.
 
 Compiled code allocates nothing: callers hand in every array, in one fixed dtype and layout.
 That spares reference counting, and keeps each kernel to a single signature.
 """
 
-import hashlib
-import os
-import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
-from numba.extending import register_jitable
+import numpy as np
+from numba.extending import is_jitted, register_jitable
+
+from skevo.kernels.cache import files_of
+from skevo.kernels.clock import clock_paused
+from skevo.kernels.interrupts import interrupt_allowed
+from skevo.kernels.numba_private import (
+    WITH_ALLOCATOR,
+    WITHOUT_ALLOCATOR,
+    WITHOUT_C_WRAPPER,
+    cache_in,
+    wrap_compiling,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would break the tests for NaN.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, "_nrt": False}
-_PACKAGE = Path(__file__).parent.parent
-config: Any = numba.config  # its settings are made at run time
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, **WITHOUT_ALLOCATOR}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    options: Any = OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
-    compiled: Any = numba.njit(**options)(function)
-    if not config.DISABLE_JIT and (folder := _cache_folder()):
-        users_folder = config.CACHE_DIR
-        config.CACHE_DIR = str(folder / _fingerprint(function.__module__))
-        try:
-            compiled.enable_caching()
-        finally:
-            config.CACHE_DIR = users_folder
-    return compiled
+    compiled: Any = numba.njit(**OPTIONS, **WITHOUT_C_WRAPPER, nogil=True)(function)
+    if not is_jitted(compiled):
+        # Under NUMBA_DISABLE_JIT, arithmetic overflows as silently as it does in compiled code.
+        return np.errstate(all="ignore")(function)
+    wrap_compiling(compiled, compiling)
+    if files := files_of(function):
+        cache_in(compiled, files)
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
@@ -54,48 +58,22 @@ def summing(function: Function) -> Function:
     return register_jitable(**OPTIONS | {"fastmath": {"contract", "reassoc"}})(function)
 
 
-@cache
-def _cache_folder() -> Path | None:
-    """The first place that can be written, or None to run uncached."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    for parent in filter(None, (config.CACHE_DIR, _PACKAGE / "__pycache__", home)):
-        folder = Path(parent) / "skevo-kernels"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError:
-            continue
-        if os.access(folder, os.W_OK):
-            return folder
-    return None
+def slicing(function: Function) -> Function:
+    """Like `helper`, for a function that returns a view of an array.
+
+    Compiled code cannot return a view without the allocator, so the body replaces each call.
+    """
+    return register_jitable(**WITH_ALLOCATOR, inline="always")(function)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Surrounds each compile, which counts against no time limit and delays no interrupt."""
+    with interrupt_allowed(), clock_paused():
+        _explain_the_wait()
+        yield
 
 
 @cache
-def _fingerprint(module: str) -> str:
-    """Hash a module with all that it imports from skevo; Numba watches only the one file."""
-    digest = hashlib.sha256(repr(config.BOUNDSCHECK).encode())
-    path = _PACKAGE.parent.joinpath(*module.split(".")).with_suffix(".py")
-    if path.exists():
-        source = path.read_bytes()
-        digest.update(source)
-        for imported in re.findall(rb"^from (skevo[\w.]+) import", source, re.MULTILINE):
-            digest.update(_fingerprint(imported.decode()).encode())
-    return digest.hexdigest()[:16]
-
-
-class _CompileNotice(event.Listener):
-    """Says once why the first fit waits."""
-
-    said = False
-
-    def on_start(self, compiling: event.Event) -> None:
-        if not self.said and compiling.data["dispatcher"].py_func.__module__.startswith("skevo."):
-            self.said = True
-            print(
-                "skevo: compiling kernels for this machine; later runs reuse them.", file=sys.stderr
-            )
-
-    def on_end(self, compiling: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _CompileNotice())
+def _explain_the_wait() -> None:
+    print("skevo: compiling kernels for this machine; later runs reuse them.", file=sys.stderr)

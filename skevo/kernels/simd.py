@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from skevo.kernels.arrays import Floats
 from skevo.kernels.maths import tanh
+from skevo.kernels.numba_private import array_data, call, cast, counted_loop, on_stack
 
 BLOCK = 64
 
@@ -83,25 +83,22 @@ def _compiled(function: Any, result: Any, *arguments: Any) -> Callable[[Any], An
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """Where `blocks[index]` starts, for a call whose first arguments are these two."""
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, values[0])
-    index = context.cast(builder, values[1], signature.args[1], types.intp)
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, index, builder.extract_value(array.shape, 0))
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [index])
+    index = cast(context, builder, values[1], signature.args[1], types.intp)
+    data = array_data(context, builder, signature.args[0], values[0], index)
+    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [index])
 
 
 def _as_vector(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if kind == _lanes:
         return value
-    scalar = context.cast(builder, value, kind, types.float32)
+    scalar = cast(context, builder, value, kind, types.float32)
     first = builder.insert_element(_VECTOR(None), scalar, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
 
 
-def _call(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
+def _intrinsic(builder: Any, name: str, result: Any, *values: Any, **flags: Any) -> Any:
     kind = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{BLOCK}f32")
+    function = builder.module.declare_intrinsic(f"llvm.{name}.v{BLOCK}f32", fnty=kind)
     return builder.call(function, values, **flags)
 
 
@@ -118,31 +115,32 @@ def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 @_compiled(store, types.none, types.Array, types.Integer, _LanesType)
 def _store(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     builder.store(values[2], _address(context, builder, signature, values), align=4)
-    return context.get_dummy_value()
 
 
 @_compiled(total, types.float32, _LanesType)
 def _total(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     start = ir.FloatType()(-0.0)
-    return _call(builder, "vector.reduce.fadd", start.type, start, *values, fastmath=("reassoc",))
+    return _intrinsic(
+        builder, "vector.reduce.fadd", start.type, start, *values, fastmath=("reassoc",)
+    )
 
 
 @_compiled(abs, _lanes, _LanesType)
 def _abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return _call(builder, "fabs", _VECTOR, *values)
+    return _intrinsic(builder, "fabs", _VECTOR, *values)
 
 
 @_compiled(hyperbolic_tangent, types.float64, types.Float)
 def _tanh_of_one(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    return context.compile_internal(builder, lambda x: tanh(x), signature, values)
+    return call(context, builder, lambda x: tanh(x), signature, values)
 
 
 @_compiled(hyperbolic_tangent, _lanes, _LanesType)
 def _tanh(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """A loop over the lanes, which LLVM vectorises again."""
-    memory = cgutils.alloca_once_value(builder, values[0])
+    memory = on_stack(builder, values[0])
     floats = builder.bitcast(memory, ir.FloatType().as_pointer())
-    with cgutils.for_range(builder, context.get_constant(types.intp, BLOCK)) as loop:
+    with counted_loop(builder, ir.IntType(64)(BLOCK)) as loop:
         lane = builder.gep(floats, [loop.index])
         scalar = types.float32(types.float32)
         builder.store(_tanh_of_one(context, builder, scalar, [builder.load(lane)]), lane)

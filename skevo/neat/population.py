@@ -3,10 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from skevo.kernels.jit import helper
+from skevo.kernels.jit import helper, slicing
 from skevo.neat.genome import GENE, Genes, record_type
 
 Records = NDArray[Any]
@@ -68,8 +67,7 @@ def empty_population(size: int, capacity: int) -> Population:
     return population
 
 
-# A compiled function cannot return a view without the allocator, so its body replaces the call.
-@register_jitable(inline="always", _nrt=True)
+@slicing
 def genome_of(genomes: Genomes, index: int) -> Genes:
     return genomes.genes[index, : genomes.members[index].n_genes]
 

@@ -1,13 +1,13 @@
 import copy
 import signal
+from functools import partial
 from types import SimpleNamespace
 
-import numba
 import pytest
-from numba.core import event
 from sklearn.exceptions import NotFittedError
 
 from skevo.kernels import clock
+from skevo.kernels.jit import compiling
 
 X, Y = [[0], [1], [2]], [1, 3, 5]
 
@@ -17,11 +17,8 @@ def time(monkeypatch):
     """A clock that moves only when a test adds to its `seconds`."""
     time = SimpleNamespace(seconds=0.0, perf_counter=lambda: time.seconds)
     monkeypatch.setattr(clock, "time", time)
+    monkeypatch.setattr(clock, "_state", (0.0, None))
     return time
-
-
-def compiling():
-    return event.trigger_event("numba:compile", {"dispatcher": numba.njit(lambda: None)})
 
 
 @pytest.mark.parametrize(
@@ -101,6 +98,100 @@ def test_ctrl_c_waits_for_no_compile_and_no_second_press(line, press_ctrl_c):
     with pytest.raises(NotFittedError):
         line.predict(X)
     assert line.set_params(on_step=None).fit(X, Y).stop_reason_ == "generations"
+
+
+@pytest.fixture
+def handle_sigterm():
+    """Installs a handler for SIGTERM, and puts back every handler after the test."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield partial(signal.signal, signal.SIGTERM)
+    for number, handler in before.items():
+        signal.signal(number, handler)
+
+
+def sigterm_in(*generations):
+    return lambda run: run.n_evaluations in generations and signal.raise_signal(signal.SIGTERM)
+
+
+def raising(error):
+    def handler(number, frame):
+        raise error
+
+    return handler
+
+
+@pytest.mark.parametrize("error", [TimeoutError(), SystemExit(143), ValueError()], ids=repr)
+def test_any_handlers_exception_acts_as_ctrl_c(line, handle_sigterm, error):
+    handle_sigterm(handler := raising(error))
+    with pytest.raises(type(error)) as caught:
+        line.set_params(on_step=sigterm_in(1)).fit(X, Y)
+    assert caught.value is error
+    assert (line.stop_reason_, line.n_evaluations_) == ("interrupted", 2)
+    assert line.score(X, Y) == pytest.approx(1)
+    assert signal.getsignal(signal.SIGTERM) is handler
+    assert line.set_params(on_step=None).fit(X, Y).stop_reason_ == "generations"
+
+
+def test_a_handler_that_does_not_raise_runs_at_once_and_stops_nothing(line, handle_sigterm):
+    events = []
+    handle_sigterm(lambda *_: events.append("handled"))
+    line.on_step = lambda run: (signal.raise_signal(signal.SIGTERM), events.append("stepped"))
+    assert line.fit(X, Y).stop_reason_ == "generations"
+    assert events == ["handled", "stepped"] * 3
+
+
+def test_a_handler_may_install_others(line, handle_sigterm):
+    second = raising(TimeoutError())
+
+    def first(number, frame):
+        signal.signal(signal.SIGTERM, second)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    handle_sigterm(first)
+    with pytest.raises(TimeoutError):
+        line.set_params(on_step=sigterm_in(0, 1)).fit(X, Y)
+    assert (line.stop_reason_, line.n_evaluations_) == ("interrupted", 2)
+    assert signal.getsignal(signal.SIGTERM) is second
+    assert signal.getsignal(signal.SIGINT) is signal.SIG_IGN
+
+
+def test_a_handler_saved_during_a_fit_still_works_after_it(line, handle_sigterm):
+    handle_sigterm(raising(TimeoutError()))
+    saved = []
+    line.set_params(on_step=lambda run: saved.append(signal.getsignal(signal.SIGTERM))).fit(X, Y)
+    with pytest.raises(TimeoutError):
+        saved[0](signal.SIGTERM, None)
+    assert line.fit(X, Y).stop_reason_ == "generations"
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_an_interrupt_that_a_library_catches_is_not_lost(line, handle_sigterm, is_replaced):
+    def catch_it(run):
+        try:
+            with compiling():
+                sigterm_in(1)(run)
+        except OSError as error:
+            if is_replaced:
+                raise SystemError from error
+
+    handle_sigterm(raising(TimeoutError()))
+    with pytest.raises(TimeoutError):
+        line.set_params(on_step=catch_it).fit(X, Y)
+    assert (line.stop_reason_, len(line.history_)) == ("interrupted", 1 if is_replaced else 2)
+
+
+def test_an_interrupt_while_the_model_is_polished_keeps_it(line, handle_sigterm):
+    def interrupt_each_finish(run):
+        def finish(seconds):
+            signal.raise_signal(signal.SIGTERM)
+            return type(run).finish(run, seconds)
+
+        run.finish = finish
+
+    handle_sigterm(raising(TimeoutError()))
+    with pytest.raises(TimeoutError):
+        line.set_params(on_step=interrupt_each_finish).fit(X, Y)
+    assert (line.stop_reason_, len(line.history_)) == ("interrupted", 3)
 
 
 def test_a_failed_fit_leaves_the_earlier_one_whole(line):

@@ -1,0 +1,104 @@
+"""Every use of Numba beyond its public interface, so that a new Numba can break only this file.
+
+Each hook is set on one of skevo's own kernels, and none is seen by other code that uses Numba.
+"""
+
+import pickle
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+import numba
+from numba.core import cgutils, serialize
+from numba.core.compiler import CompileResult
+
+WITHOUT_ALLOCATOR: dict[str, Any] = {"_nrt": False}
+WITH_ALLOCATOR: dict[str, Any] = {"_nrt": True}
+WITHOUT_C_WRAPPER: dict[str, Any] = {"no_cfunc_wrapper": True}
+
+_config: Any = numba.config  # its settings are made at run time
+_subroutines: dict[Any, Any] = {}
+
+
+def users_cache_folder() -> str:
+    """The setting `NUMBA_CACHE_DIR`, which may be empty."""
+    return _config.CACHE_DIR
+
+
+def wrap_compiling(kernel: Any, around: Callable[[], AbstractContextManager[object]]) -> None:
+    """Compile a kernel inside `with around()`, which then runs under Numba's compiler lock."""
+    compile_plainly, context = kernel._compiler.compile, kernel.targetctx
+
+    def compile_apart(*signature: Any) -> Any:
+        # Numba reuses its own subroutines, such as a complex product, whatever options they were
+        # compiled with. With a separate store, ours reach no other code, and no other's reach us.
+        shared = context.cached_internal_func
+        try:
+            context.cached_internal_func = _subroutines
+            with around():
+                return compile_plainly(*signature)
+        finally:
+            context.cached_internal_func = shared
+
+    kernel._compiler.compile = compile_apart
+
+
+class Store(Protocol):
+    """Keeps one kernel's machine code, by kind of processor and by variant."""
+
+    def read(self, processor: str, variant: str) -> bytes | None: ...
+    def write(self, processor: str, variant: str, code: bytes) -> None: ...
+
+
+def cache_in(kernel: Any, store: Store) -> None:
+    """Have a kernel look in `store` before it compiles, and put there what it compiles."""
+    kernel._cache = _Cache(store)
+
+
+class _Cache:
+    """The part of Numba's cache interface that a kernel calls."""
+
+    cache_path = None
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        code = self._store.read(*self._key(signature, context))
+        try:
+            return CompileResult._rebuild(context, *pickle.loads(code)) if code else None
+        except (ImportError, AttributeError):  # the class of an argument has moved
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:  # addresses that hold in this process only
+            code = serialize.dumps(compiled._reduce())
+            self._store.write(*self._key(signature, compiled.target_context), code)
+
+    def _key(self, signature: Any, context: Any) -> tuple[str, str]:
+        return repr(context.codegen().magic_tuple()), f"{signature} {_config.BOUNDSCHECK}"
+
+
+# What follows writes LLVM code. `context` and `builder` are those that `lower_builtin` hands over.
+
+on_stack = cgutils.alloca_once_value
+counted_loop = cgutils.for_range
+
+
+def cast(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """Convert a value from one Numba type to another."""
+    return context.cast(builder, value, source, target)
+
+
+def call(context: Any, builder: Any, function: Any, signature: Any, values: Any) -> Any:
+    """Compile a Python function and call it."""
+    return context.compile_internal(builder, function, signature, values)
+
+
+def array_data(context: Any, builder: Any, kind: Any, value: Any, index: Any) -> Any:
+    """The address of an array's data. If bounds are checked, `index` must be one of its rows."""
+    array = context.make_array(kind)(context, builder, value)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, index, builder.extract_value(array.shape, 0))
+    return array.data

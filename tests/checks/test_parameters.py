@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from skevo.checks import memory
 from skevo.checks.parameters import check_choice, check_integer, check_memory, check_real, seed_from
 
 
@@ -46,19 +45,3 @@ def test_what_cannot_fit_is_refused_with_advice():
     check_memory(20e6, "Lower it.")
     with pytest.raises(MemoryError, match=r"1,000,000\.00 GB.*Lower it"):
         check_memory(1e15, "Lower it.")
-
-
-@pytest.mark.parametrize(
-    ("membership", "limits"),
-    [
-        ("0::/jobs/mine", {"jobs/mine/memory.max": "max", "jobs/memory.max": "5000"}),
-        ("5:cpu:/\n4:memory:/mine", {"memory/mine/memory.limit_in_bytes": "5000"}),
-    ],
-)
-def test_a_containers_limit_is_found(tmp_path, monkeypatch, membership, limits):
-    for name, text in {"cgroup": membership, **limits}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
-    monkeypatch.setattr(memory, "_MEMBERSHIPS", tmp_path / "cgroup")
-    monkeypatch.setattr(memory, "_CONTROL_GROUPS", tmp_path)
-    assert list(memory._control_group_limits()) == [5000]

@@ -121,6 +121,8 @@ def fetch_bolts(
     ------
     OSError
         If there is no such file and OpenML cannot be reached.
+    ValueError
+        If the file, or what OpenML gives, lacks one of the eight columns.
     """
     path = Path(get_data_home(data_home)) / "bolts.csv"
     if not path.exists():
@@ -132,16 +134,19 @@ def fetch_bolts(
 
 
 def _download_bolts(path: Path) -> pd.DataFrame:
+    cure = (
+        f"get the data set 'bolts' from OpenML or StatLib elsewhere, and save it as {path} with "
+        f"the header {','.join(_BOLTS_COLUMNS)}."
+    )
     try:
-        bolts = fetch_openml("bolts", version=1, data_home=str(path.parent), as_frame=True)
+        frame = fetch_openml("bolts", version=1, data_home=str(path.parent), as_frame=True).frame
     except OSError as error:
-        raise OSError(
-            f"Bolts could not be fetched from OpenML ({error}). To work offline, get the data set "
-            f"'bolts' from OpenML or StatLib elsewhere, and save it as {path} with the header "
-            f"{','.join(_BOLTS_COLUMNS)}."
-        ) from error
-    target = _BOLTS_COLUMNS[-1]
-    return bolts.frame.drop(columns=target).join(bolts.frame[target]).apply(pd.to_numeric)
+        message = f"Bolts could not be fetched from OpenML ({error}). To work offline, {cure}"
+        raise OSError(message) from error
+    # scikit-learn leaves out any column that OpenML flags as an identifier or as one to ignore.
+    if missing := [name for name in _BOLTS_COLUMNS if name not in frame]:
+        raise ValueError(f"Bolts came from OpenML without the columns {missing}. Instead, {cure}")
+    return frame[_BOLTS_COLUMNS].apply(pd.to_numeric)
 
 
 def _read_shipped(name: str) -> pd.DataFrame:

@@ -52,6 +52,15 @@ def test_bolts_is_fetched_when_the_folder_lacks_it(tmp_path, monkeypatch):
     assert fetch_bolts(data_home=tmp_path).frame.equals(MADE_UP_BOLTS)
 
 
+def test_bolts_from_openml_has_the_documented_columns_or_is_refused(tmp_path, monkeypatch):
+    fetched = Bunch(frame=MADE_UP_BOLTS[COLUMNS[::-1]].assign(extra=0))
+    monkeypatch.setattr(loaders, "fetch_openml", lambda *_, **__: fetched)
+    assert fetch_bolts(data_home=tmp_path).frame.equals(MADE_UP_BOLTS)
+    del fetched.frame["RUN"]  # as when it is flagged as an identifier
+    with pytest.raises(ValueError, match=r"without the columns \['RUN'\].*bolts\.csv"):
+        fetch_bolts(data_home=tmp_path)
+
+
 def test_bolts_says_what_to_do_offline(tmp_path):
     with pytest.raises(OSError, match=r"offline.*bolts\.csv"):
         fetch_bolts(data_home=tmp_path)

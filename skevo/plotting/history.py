@@ -1,20 +1,21 @@
-"""The course of a fit."""
+"""The course of a run."""
 
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.plotting.canvas import axes_or_new, scale_for
+from skevo.search import Result
 
 
 def plot_history(
-    model: EvolutionaryRegressor, ax: Axes | None = None, label: str | None = None
+    model: EvolutionaryRegressor | Result, ax: Axes | None = None, label: str | None = None
 ) -> Axes:
-    """Draw the best loss so far, generation by generation.
+    """Draw the best loss or fitness so far, generation by generation.
 
     Parameters
     ----------
-    model : fitted PORTSRegressor, SGPRegressor or NEATRegressor
+    model : fitted PORTSRegressor, SGPRegressor or NEATRegressor, or a Result of `evolve`
     ax : matplotlib Axes, optional
     label : str, optional
         Names the line in a legend.
@@ -23,10 +24,14 @@ def plot_history(
     -------
     matplotlib Axes
     """
-    check_is_fitted(model)
-    ax, history = axes_or_new(ax), model.history_
-    ax.plot(history.generation, history.best_loss, drawstyle="steps-post", label=label)
-    ax.set(xlabel="generation", ylabel="best loss", yscale=scale_for(history.best_loss))
+    if isinstance(model, Result):
+        history, measure = model.history, "fitness"
+    else:
+        check_is_fitted(model)
+        history, measure = model.history_, "loss"
+    ax, best = axes_or_new(ax), history[f"best_{measure}"]
+    ax.plot(history.generation, best, drawstyle="steps-post", label=label)
+    ax.set(xlabel="generation", ylabel=f"best {measure}", yscale=scale_for(best))
     if label:
         ax.legend()
     return ax

@@ -65,6 +65,13 @@ def test_history(model, ax):
     assert line.get_ydata().tolist() == model.history_.best_loss.tolist()
 
 
+def test_history_of_a_result(ax):
+    result = evolve(RoyalTree(4), PORTS(), population_size=50, generations=5, random_state=0)
+    (line,) = plot_history(result, ax).lines
+    assert line.get_ydata().tolist() == result.history.best_fitness.tolist()
+    assert ax.get_ylabel() == "best fitness"
+
+
 def test_success_rises_at_each_solved_run(ax):
     runs = pd.DataFrame({"solved": [True, False, True, True], "n_evaluations": [30, 99, 10, 20]})
     (line,) = plot_success({"PORTS": runs}, ax).lines

@@ -9,6 +9,7 @@ from typing import Any
 from skevo.base.protocols import Run
 from skevo.kernels.clock import now
 from skevo.kernels.interrupts import interrupt_held
+from skevo.kernels.progress import progress_bar
 from skevo.kernels.threads import Threads
 
 # The share of `max_time` that is left for polishing the final model.
@@ -66,11 +67,10 @@ def _progress(title: str | None, done: int, total: int | None) -> Iterator[Calla
     if title is None:
         yield lambda loss: None
         return
-    from tqdm.auto import tqdm
 
     def show(loss: float) -> None:
         bar.set_postfix_str(f"best loss {loss:.6g}", refresh=False)
         bar.update()
 
-    with tqdm(desc=title, initial=done, total=total, unit="gen") as bar:
+    with progress_bar(desc=title, initial=done, total=total, unit="gen") as bar:
         yield show

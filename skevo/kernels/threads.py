@@ -10,18 +10,25 @@ from itertools import chain
 from typing import Self
 
 from joblib import cpu_count
+from joblib.parallel import (
+    LokyBackend,
+    MultiprocessingBackend,
+    ThreadingBackend,
+    get_active_backend,
+)
 
 # Waking a thread costs about this many elementary operations (one node or link on one row).
 _WORK_PER_THREAD = 1_000_000
 
 
 class Threads:
-    """A pool that lives as long as one `with` block; `n_jobs` follows scikit-learn."""
+    """A pool that lives as long as one `with` block; `n_jobs` follows joblib.
 
-    def __init__(self, n_jobs: int | None = None) -> None:
-        wanted = n_jobs or 1
-        cores = cpu_count() if wanted != 1 else 1
-        self.count = min(wanted, cores) if wanted > 0 else max(1, cores + 1 + wanted)
+    With no argument, all work stays on the calling thread.
+    """
+
+    def __init__(self, n_jobs: int | None = 1) -> None:
+        self.count = 1 if n_jobs == 1 else _thread_count(n_jobs)
         self._pool = ThreadPoolExecutor(self.count)
 
     def __enter__(self) -> Self:
@@ -60,3 +67,15 @@ class Threads:
                 wait(others)
         for other in others:
             other.result()
+
+
+def _thread_count(n_jobs: int | None) -> int:
+    """As many threads as joblib would use, but no more than there are cores."""
+    if n_jobs is None:
+        backend, n_jobs = get_active_backend()
+        # A cluster's back end counts the jobs of all its machines, even from within a worker.
+        if not isinstance(backend, LokyBackend | MultiprocessingBackend | ThreadingBackend):
+            return 1
+    # A back end of processes would refuse, with a warning, to count inside a daemon process.
+    backend, _ = get_active_backend(prefer="threads", require="sharedmem", verbose=0)
+    return min(int(backend.effective_n_jobs(n_jobs)), cpu_count())

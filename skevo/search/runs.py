@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from tqdm.auto import tqdm
+from joblib.parallel import get_active_backend
 
 from skevo.checks.parameters import check_integer, check_jobs, seed_from
+from skevo.kernels.progress import progress_bar
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution, Settings
@@ -184,10 +185,14 @@ def trials(
     check_integer("n_runs", n_runs, 1)
     seed = seed_from(random_state)
     seeds = [derive_key(seed, run) % 2**32 for run in range(n_runs)]
-    runs = Parallel(n_jobs, return_as="generator")(
+    # The multiprocessing back end returns all of the runs at once, so there the bar fills last.
+    is_gradual = verbose and get_active_backend()[0].supports_return_generator
+    runs = Parallel(n_jobs, return_as="generator" if is_gradual else "list")(
         delayed(_trial)(problem, method, seed, settings) for seed in seeds
     )
-    return pd.DataFrame(list(tqdm(runs, total=n_runs, unit="run", disable=not verbose)))
+    if verbose:
+        runs = progress_bar(iterable=runs, total=n_runs, unit="run")
+    return pd.DataFrame(list(runs))
 
 
 def _trial(problem: Problem, method: Method, seed: int, settings: dict[str, Any]) -> dict[str, Any]:

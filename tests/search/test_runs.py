@@ -2,6 +2,7 @@ import subprocess
 import sys
 from typing import ClassVar
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -92,6 +93,17 @@ def test_a_trial_can_be_repeated_alone():
     table = trials(RoyalTree(3), SGP(), n_runs=3, random_state=0, population_size=50)
     again = evolve(RoyalTree(3), SGP(), population_size=50, random_state=table.random_state[2])
     assert (again.n_evaluations, str(again.best)) == (table.n_evaluations[2], table.best[2])
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+@pytest.mark.parametrize("verbose", [False, True])
+@pytest.mark.parametrize("backend", ["multiprocessing", "threading"])
+def test_trials_are_the_same_on_other_back_ends(backend, verbose, capsys):
+    settings = {"n_runs": 3, "population_size": 30, "generations": 3, "random_state": 0}
+    serial = trials(RoyalTree(3), SGP(), **settings)
+    with joblib.parallel_config(backend=backend, n_jobs=2):
+        assert trials(RoyalTree(3), SGP(), verbose=verbose, **settings).equals(serial)
+    assert ("3/3" in capsys.readouterr().err) == verbose
 
 
 def test_a_fitness_of_nan_is_the_worst():

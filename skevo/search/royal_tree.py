@@ -76,7 +76,7 @@ def _score_all(
             for _ in range(arity):
                 top -= 1
                 is_correct = letter[top] == arity - 1
-                total += score[top] * _WEIGHTS[is_correct + (is_correct & is_perfect[top])]
+                total += score[top] * _WEIGHTS[1 + is_perfect[top] if is_correct else 0]
                 perfect &= is_correct & is_perfect[top]
             score[top] = total * (1.0 + perfect) if arity else 1.0
             letter[top], is_perfect[top] = arity, perfect

@@ -7,6 +7,8 @@ product of two columns, is computed once for a whole batch.
 import math
 from typing import Any
 
+import numpy as np
+
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.symbolic.facts import derive_facts
@@ -94,7 +96,7 @@ def _split(tree: Nodes, terms: Terms, n_inputs: int, rules: Rules, space: Worksp
             new["root"], new["shape"] = -1, n_offered
             new["value"] = emit_input(program, n_offered)
         else:
-            new["root"], new["shape"] = position, fingerprint(tree, position, -1)
+            new["root"], new["shape"] = position, np.int64(fingerprint(tree, position, -1))
             new["value"] = emit_subtree(program, tree, position, False)
             position = next_term(tree, position + tree[position]["size"], rules.is_product)
         emit_column(new, rules, program)

@@ -83,7 +83,7 @@ def append(program: Program, symbol: int, left: int, right: int, value: Any) -> 
 def emit(program: Program, symbol: Any, left: int, right: int) -> int:
     """The index of this instruction, added unless it is there. A constant's `left` is its bits."""
     mixed = (
-        symbol * 0x1F123BB5 + left * 0x2545F491 + right * 0x6C8E9CF570932BD5
+        symbol * 0x1F123BB5 + np.int64(left) * 0x2545F491 + np.int64(right) * 0x6C8E9CF570932BD5
     ) * 0x27BB2EE687B0B0FD
     mask = len(program.buckets) - 1
     bucket = (mixed >> 36) & mask

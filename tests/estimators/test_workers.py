@@ -3,11 +3,13 @@
 import multiprocessing
 import os
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
+from unittest.mock import patch
 
 import joblib
 import pytest
@@ -18,25 +20,48 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.pipeline import Pipeline
 
 import skevo
+from skevo.kernels.threads import Threads
 from skevo.search import PORTS, RoyalTree, trials
 
 
-def test_threads(model, data):
-    expected = clone(model).fit(*data).to_python()
-    with ThreadPoolExecutor(4) as pool:
-        fitted = pool.map(lambda _: clone(model).set_params(n_jobs=2).fit(*data), range(4))
-        assert {other.to_python() for other in fitted} == {expected}
+@pytest.fixture
+def threaded_fits(data):
+    """A function that fits models at once, each on two threads, and gives their sources."""
+
+    def threaded_fits(models):
+        submitters = set()
+
+        class Pool(ThreadPoolExecutor):
+            def submit(self, *task):
+                submitters.add(threading.get_ident())
+                return super().submit(*task)
+
+        def fit(model):
+            submitters.discard(threading.get_ident())
+            fitted = clone(model).set_params(n_jobs=2).fit(*data)
+            assert threading.get_ident() in submitters, "The fit gave no work to another thread."
+            return fitted.to_python()
+
+        # Even a small table is then shared out, and even on a single core.
+        eager = {"ThreadPoolExecutor": Pool, "_WORK_PER_THREAD": 1, "cpu_count": lambda: 2}
+        with patch.multiple("skevo.kernels.threads", **eager), ThreadPoolExecutor(4) as pool:
+            return list(pool.map(fit, models))
+
+    return joblib.wrap_non_picklable_objects(threaded_fits)
+
+
+def test_threads(model, data, threaded_fits):
+    assert threaded_fits([model] * 4) == [model.fit(*data).to_python()] * 4
 
 
 @pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 @pytest.mark.parametrize(
     "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
 )
-def test_child_processes_after_a_threaded_fit(models, data, method):
-    expected = [clone(model.set_params(n_jobs=2)).fit(*data).to_python() for model in models]
+def test_child_processes_after_a_threaded_fit(models, threaded_fits, method):
+    expected = threaded_fits(models)
     with multiprocessing.get_context(method).Pool(1) as pool:
-        fits = [pool.apply_async(model.fit, data) for model in models]
-        assert [fit.get(timeout=200).to_python() for fit in fits] == expected
+        assert pool.apply_async(threaded_fits, [models]).get(timeout=200) == expected
 
 
 def test_an_install_where_nothing_can_be_written(data, tmp_path, in_new_process):
@@ -90,6 +115,13 @@ def test_cross_validation_on_dask(model, data, on_dask):
     serial = cross_val_score(model, *data, cv=4)
     with on_dask():
         assert_array_equal(cross_val_score(model, *data, cv=4), serial)
+
+
+def test_a_fit_on_dask_does_not_take_a_thread_for_each_job_of_the_cluster(on_dask):
+    count = joblib.delayed(lambda n_jobs: Threads(n_jobs).count)
+    with on_dask():
+        counts = joblib.Parallel()([count(None), count(1), count(2)])
+    assert counts == [1, 1, min(2, joblib.cpu_count())]
 
 
 def test_grid_search_on_dask_outlives_a_worker(models, data, on_dask, kill_a_worker):

@@ -1,1 +1,1 @@
-"""What the three estimators share: the input table, the budget, exports and storage."""
+"""The scikit-learn estimator that both engines share, and its budget."""

@@ -1,70 +1,73 @@
 """All that one fit leaves behind. An estimator swaps it in whole, so it is never half fitted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from skevo.base.protocols import Model, State
-from skevo.storage.state import read, read_integer, read_real, read_state, read_text, require
+from skevo.base.protocols import Model
+from skevo.storage.packing import unpack
+from skevo.storage.state import State, read, read_integer, read_real, read_state, read_text, require
 from skevo.tables.table import Table
-
-# The version of the state that saved files and pickles hold.
-FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
     table: Table
     model: Model
-    target_mean: float  # predicted where the model is undefined
+    target_mean: float  # This is predicted where the model is undefined.
     history: pd.DataFrame
+    records: dict[str, pd.DataFrame]
     n_evaluations: int
     stop_reason: str
     seed: int
-    run: State  # for `warm_start`; the algorithm checks it when it resumes
+    packed_population: Callable[[], State]
+
+    @property
+    def population(self) -> State:
+        """What a warm start goes on from. The engine checks it before any kernel sees it."""
+        return unpack(self.packed_population())
 
     def to_state(self) -> State:
         return {
             "table": self.table.to_state(),
-            "model": self.model.to_state(),
+            "model": self.model.to_state(self.table.texts),
             "target_mean": self.target_mean,
-            "history": {name: column.to_numpy() for name, column in self.history.items()},
+            "history": _frame_to_state(self.history),
+            "records": {name: _frame_to_state(frame) for name, frame in self.records.items()},
             "n_evaluations": self.n_evaluations,
             "stop_reason": self.stop_reason,
             "seed": self.seed,
-            "run": self.run,
+            "population": self.packed_population(),
         }
 
     @classmethod
-    def from_state(cls, state: State, read_model: Callable[[State, int], Model]) -> Self:
+    def from_state(cls, state: State, read_model: Callable[[State, Sequence[str]], Model]) -> Self:
         table = Table.from_state(read_state(state, "table"))
+        history, records = _read_frame(state, "history"), read_state(state, "records")
+        require("best_loss" in history and len(history), "the history has no best loss")
+        population = read_state(state, "population")
         return cls(
             table,
-            read_model(read_state(state, "model"), len(table.features)),
+            read_model(read_state(state, "model"), table.texts),
             read_real(state, "target_mean"),
-            _read_history(read_state(state, "history")),
+            history,
+            {name: _read_frame(records, name) for name in records},
             read_integer(state, "n_evaluations"),
             read_text(state, "stop_reason"),
             read_integer(state, "seed"),
-            read_state(state, "run"),
+            lambda: population,
         )
 
 
-def check_version(state: State) -> None:
-    """Refuse state in a format that this release does not know."""
-    version = read_integer(state, "version", 1)
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"The model is stored in format version {version}, by a newer skevo; this one reads "
-            f"up to version {FORMAT_VERSION}. Upgrade skevo."
-        )
+def _frame_to_state(frame: pd.DataFrame) -> State:
+    return {str(name): column.to_numpy() for name, column in frame.items()}
 
 
-def _read_history(state: State) -> pd.DataFrame:
-    shape = (read(state, "best_loss", np.ndarray).size,)
-    for name in state:
-        require(read(state, name, np.ndarray).shape == shape, "the history is not a table")
-    return pd.DataFrame(state)
+def _read_frame(state: State, key: str) -> pd.DataFrame:
+    columns = read_state(state, key)
+    shapes = {read(columns, name, np.ndarray).shape for name in columns}
+    require(len(shapes) == 1 and len(shapes.pop()) == 1, f"{key!r} is not a table")
+    return pd.DataFrame(columns)

@@ -1,42 +1,14 @@
-"""What an algorithm gives the shared estimator: a run that evolves, and the model it leaves."""
+"""What an engine gives the shared estimator: a run that evolves, and the model that it leaves."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
-import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
+from skevo.formulas.formula import Formula
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
-
-if TYPE_CHECKING:
-    import sympy
-
-# Plain data: dicts with text keys, lists, text, numbers, None and plain (unstructured) arrays.
-State = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class TrainingRows:
-    """The training table as finite float64 arrays, in the user's units.
-
-    Rows are distinct, and in an order that depends on neither the order nor the units of the
-    user's rows. Any prefix is a random sample. No feature is constant, but there may be no
-    feature at all, a single row, or a constant target.
-    """
-
-    X: NDArray[np.float64]  # C order, one feature after another: (n_features, n_rows)
-    y: NDArray[np.float64]
-    weight: NDArray[np.float64]  # positive, with a mean of 1
-    n_observations: float  # the n of a criterion that weighs fit against size
-
-    def head(self, n_rows: int) -> "TrainingRows":
-        """A random sample of at most so many rows."""
-        if n_rows >= len(self.y):
-            return self
-        X, weight = np.ascontiguousarray(self.X[:, :n_rows]), self.weight[:n_rows]
-        share = n_rows / len(self.y)
-        return TrainingRows(X, self.y[:n_rows], weight / weight.mean(), self.n_observations * share)
+from skevo.storage.state import State
 
 
 class Model(Protocol):
@@ -44,40 +16,50 @@ class Model(Protocol):
 
     @property
     def features(self) -> Sequence[int]:
-        """The features that it reads, in the order of `inputs` below."""
+        """The features that it reads, in the order of its inputs."""
 
     @property
     def complexity(self) -> int: ...
 
-    def predict(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Predict one block of rows, given as (len(features), n_rows). May be non-finite."""
+    @property
+    def steps(self) -> Sequence[Formula]:
+        """The function as a list of formulas, from which every export is written.
 
-    def python_lines(self, inputs: Sequence[str]) -> list[str]:
-        """Statements that set `y` from `np` and the 1-D arrays named `inputs`."""
+        Their variables number the inputs first and then the steps. The last is the prediction.
+        """
 
-    def to_sympy(self, inputs: Sequence["sympy.Expr"]) -> "sympy.Expr": ...
+    def predict(self, inputs: Doubles) -> Doubles:
+        """Predict one block of rows, of shape (n_inputs, n_rows). The result may be non-finite."""
 
-    def to_state(self) -> State: ...
+    def to_state(self, texts: Sequence[str]) -> State:
+        """Store it by name. `texts` gives the name of each of the table's features."""
 
 
 class Run(Protocol):
-    """One evolution in progress."""
+    """One call of `fit`, in progress."""
 
     @property
-    def n_evaluations(self) -> int: ...
+    def n_evaluations(self) -> int:
+        """The individuals scored so far, over all warm starts."""
 
     @property
     def stop_reason(self) -> str | None:
-        """Why it makes no sense to go on, such as "exact_fit"; None while it does."""
+        """Why it makes no sense to go on, such as "exact_fit", or None while it does."""
 
     def step(self, threads: Threads) -> dict[str, Any]:
-        """Make and score one generation, well within a second. Returns its row of `history_`.
+        """Make and score one generation, well within a second, and give its row of `history_`.
 
-        The row has `best_loss`: that of the best model so far, in the user's units.
+        The row has `best_loss`, which is that of the best model so far, in the user's units.
         """
 
     def finish(self, seconds: float) -> Model:
-        """The best model so far. Optional polishing stops once `seconds` (maybe inf) are spent."""
+        """Give the best model so far. Optional polishing stops once `seconds` are spent."""
 
-    def to_state(self) -> State:
-        """All that `warm_start` needs, without the training rows."""
+    def records(self) -> dict[str, pd.DataFrame]:
+        """Give the tables of numbers that belong with the history, over all warm starts."""
+
+    def checkpoint(self) -> Callable[[], State]:
+        """Give a function that writes the population for a warm start.
+
+        Most fits never call it, so the work belongs inside it. It must not hold on to the rows.
+        """

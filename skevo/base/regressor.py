@@ -1,7 +1,10 @@
 """The scikit-learn estimator that the three algorithms share."""
 
+import inspect
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -12,24 +15,26 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-import skevo
 from skevo.base.budget import Budget, History, run_generations
-from skevo.base.fitted import FORMAT_VERSION, Fitted, check_version
-from skevo.base.protocols import Model, Run, State, TrainingRows
+from skevo.base.fitted import Fitted
+from skevo.base.pickling import PublicName
+from skevo.base.protocols import Model, Run
 from skevo.checks.parameters import check_flag, check_integer, check_jobs, check_real, seed_from
 from skevo.exports.python import python_source
 from skevo.kernels.clock import now
 from skevo.kernels.interrupts import interrupt_held, on_interrupt
-from skevo.storage.state import read_state
-from skevo.tables.frames import Columns, read_target, read_weights
-from skevo.tables.learning import learn_table
-from skevo.tables.rows import training_rows
+from skevo.storage.migrations import FORMAT_VERSION, migrate
+from skevo.storage.packing import pack
+from skevo.storage.state import State, read_state
+from skevo.tables.frames import Frame
+from skevo.tables.preparation import prepare
+from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 if TYPE_CHECKING:
     import sympy
 
-# All that `_adopt` sets, which is stored as one versioned state instead.
+# `_adopt` sets these, so they are stored as one versioned state instead.
 _FITTED_ATTRIBUTES = frozenset(
     {"_fit", "n_features_in_", "feature_names_in_", "history_"}
     | {"n_evaluations_", "complexity_", "stop_reason_"}
@@ -52,15 +57,9 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
 
     _published: ClassVar[dict[str, Any]]
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        # Pickles then name only the public path, which outlasts any move of a module.
-        if cls.__module__.startswith("skevo.") and cls.__name__ in skevo.__all__:
-            cls.__module__ = "skevo"
-
     @classmethod
     def published(cls, **overrides: Any) -> Self:
-        """An estimator with the paper's algorithm and settings, and every extension off.
+        """Make an estimator with the paper's algorithm and settings, and every extension off.
 
         Parameters
         ----------
@@ -83,11 +82,12 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            Numbers, booleans, text or categories. Gaps in numbers get the training median.
+            Numbers, booleans, text or categories, with or without gaps.
         y : array-like of shape (n_samples,)
             The target, without gaps.
         sample_weight : array-like of shape (n_samples,), default=None
-            Weights of 0 or more. A whole weight acts like that many copies of its row.
+            Weights of 0 or more. A whole weight acts like that many copies of its row, and
+            neither makes the row count as more evidence.
 
         Returns
         -------
@@ -96,7 +96,10 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         self._check_parameters()
         budget = Budget(self.generations, self.max_time, started=now())
         previous = self._fitted if self.warm_start and self.__sklearn_is_fitted__() else None
-        table, rows = self._prepare(X, y, sample_weight, previous)
+        frame = Frame(X)
+        if previous is not None:
+            self._check_columns(X, frame)
+        table, rows = prepare(frame, y, sample_weight, previous.table if previous else None)
         if previous is None or self._has_generations_left(len(previous.history)):
             self._evolve(table, rows, budget, previous)
         return self
@@ -115,10 +118,10 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             Finite values. Rows on which the model is undefined get the training mean, with one
             RuntimeWarning.
         """
-        fitted, columns = self._fitted, Columns(X)
-        self._check_columns(X, columns)
-        blocks = fitted.table.blocks(columns, fitted.model.features)
-        y, start = np.empty(columns.n_rows), 0
+        fitted, frame = self._fitted, Frame(X)
+        self._check_columns(X, frame)
+        blocks = fitted.table.blocks(frame, fitted.model.features)
+        y, start = np.empty(frame.n_rows), 0
         with np.errstate(all="ignore"):
             for inputs in blocks:
                 y[start : start + inputs.shape[1]] = fitted.model.predict(inputs)
@@ -129,22 +132,43 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             warnings.warn(f"{message}, which get the training mean.", RuntimeWarning, stacklevel=2)
         return y
 
+    @property
+    def ignored_columns_(self) -> list[str]:
+        """The columns whose values the search was not given: identifiers, constants and copies."""
+        table = self._table
+        given = {feature.column for feature in table.features if feature.kind != "missing"}
+        gaps_say_all = {column.name for column in table.columns if column.holds == "numbers"}
+        return [
+            column.name
+            for column in table.columns
+            if column.holds == "nothing" or column.name not in given | gaps_say_all
+        ]
+
+    @property
+    def effects_(self) -> dict[str, pd.Series]:
+        """The table of each `effect(column)` in the model, by category; a gap's entry is NaN."""
+        features = [self._table.features[index] for index in self._model.features]
+        return {
+            each.column: pd.Series(each.arguments[0], name=each.text).rename_axis(each.column)
+            for each in features
+            if each.kind == "effect"
+        }
+
     def to_sympy(self) -> "sympy.Expr":
-        """The model as a SymPy expression, in the units of the training data.
+        """Write the model as a SymPy expression, in the units of the training data.
 
         Returns
         -------
         sympy.Expr
-            Each column is `Symbol(name)`. One that had gaps appears as `fill_gaps(column, median)`
-            and a category as `indicator(column, category)`; `sympy.lambdify` evaluates both.
+            Each column is `Symbol(name)`. Gaps and categories appear as functions of it, such as
+            `fill_gaps(column, median)` and `indicator(column, 'M')`, which `lambdify` evaluates.
         """
-        from skevo.exports.sympy_features import sympy_input
+        from skevo.exports.sympy_expression import sympy_expression
 
-        features = [self._table.features[index] for index in self._model.features]
-        return self._model.to_sympy([sympy_input(feature) for feature in features])
+        return sympy_expression(self._model.steps, self._model.features, self._table)
 
     def to_python(self) -> str:
-        """The model as Python source that needs only NumPy.
+        """Write the model as Python source that needs only NumPy.
 
         Returns
         -------
@@ -152,16 +176,17 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             A module that defines `predict(X)`, for a data frame, a dict of columns or a 2-D array.
             It treats gaps, categories and undefined rows as this estimator does.
         """
-        return python_source(self._model, self._table, self._fitted.target_mean)
+        model = self._model
+        return python_source(model.steps, model.features, self._table, self._fitted.target_mean)
 
     @abstractmethod
-    def _start(self, rows: TrainingRows, table: Table, seed: int, previous: State | None) -> Run:
-        """Begin a run, or continue the one whose state is `previous`, after checking it."""
+    def _start(self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None) -> Run:
+        """Begin a run, or continue that of the `previous` fit, after checking its population."""
 
     @staticmethod
     @abstractmethod
-    def _model_from_state(state: State, n_features: int) -> Model:
-        """Read a model back, raising ValueError unless all of it is valid."""
+    def _model_from_state(state: State, texts: Sequence[str]) -> Model:
+        """Read a model of the features so named, raising ValueError unless all of it is valid."""
 
     def _check_parameters(self) -> None:
         check_integer("population_size", self.population_size, 2)
@@ -175,20 +200,6 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         check_jobs(self.n_jobs)
         if not isinstance(self.verbose, bool | np.bool_):
             check_integer("verbose", self.verbose, 0)
-
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any, previous: Fitted | None
-    ) -> tuple[Table, TrainingRows]:
-        columns = Columns(X)
-        target = read_target(y, columns.n_rows)
-        weight = read_weights(sample_weight, columns.n_rows)
-        if previous is None:
-            table, features = learn_table(columns, target, weight)
-        else:
-            self._check_columns(X, columns)
-            table = previous.table
-            features = table.encode(columns, range(len(table.features)))
-        return table, training_rows(features, target, weight)
 
     def _has_generations_left(self, done: int) -> bool:
         if self.generations is None or self.generations > done:
@@ -205,12 +216,23 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         seed = previous.seed if previous else seed_from(self.random_state)
         history: History = previous.history.to_dict("records") if previous else []
         n_earlier = len(history)
-        run = self._start(rows, table, seed, previous.run if previous else None)
+        run = self._start(rows, table, seed, previous)
         mean = float(np.sum(rows.y * (rows.weight / len(rows.y))))
 
         def keep(model: Model, reason: str) -> None:
-            record, count = pd.DataFrame(history), int(run.n_evaluations)
-            self._adopt(Fitted(table, model, mean, record, count, reason, seed, run.to_state()))
+            population = run.checkpoint()
+            fitted = Fitted(
+                table,
+                model,
+                mean,
+                pd.DataFrame(history),
+                run.records(),
+                int(run.n_evaluations),
+                reason,
+                seed,
+                packed_population=cache(lambda: pack(population())),
+            )
+            self._adopt(fitted)
 
         def keep_best_so_far() -> None:
             if len(history) > n_earlier:
@@ -225,7 +247,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         table, complexity = fitted.table, fitted.model.complexity
         with interrupt_held():
             self._fit = fitted
-            self.n_features_in_ = table.n_columns
+            self.n_features_in_ = len(table.columns)
             self.__dict__.pop("feature_names_in_", None)
             if table.named:
                 self.feature_names_in_ = np.array(table.labels, object)
@@ -234,13 +256,13 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             self.complexity_ = complexity
             self.stop_reason_ = fitted.stop_reason
 
-    def _check_columns(self, X: Any, columns: Columns) -> None:
+    def _check_columns(self, X: Any, frame: Frame) -> None:
         table = self._table
-        labels = columns.labels and [str(label) for label in columns.labels]
-        if labels == table.labels and columns.n_columns == table.n_columns:
+        labels = frame.labels and [str(label) for label in frame.labels]
+        if labels == table.labels and frame.n_columns == len(table.columns):
             return
         # scikit-learn compares only labels that are text.
-        if columns.labels and table.labels and not (table.named and labels == columns.labels):
+        if frame.labels and table.labels and not (table.named and labels == frame.labels):
             raise ValueError(
                 f"X must have the columns of fit, in the same order: {table.labels}, not {labels}."
             )
@@ -268,13 +290,24 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         tags.input_tags.allow_nan = True
         return tags
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if not type(self).__module__.startswith("skevo."):  # It is a user's subclass.
+            return super().__reduce_ex__(protocol)
+        return PublicName(type(self)), (), self.__getstate__()
+
     def __getstate__(self) -> State:
-        attributes = {k: v for k, v in vars(self).items() if k not in _FITTED_ATTRIBUTES}
-        fitted = self._fit.to_state() if self.__sklearn_is_fitted__() else None
-        return {"version": FORMAT_VERSION, "attributes": attributes, "fitted": fitted}
+        parameters = self.get_params(deep=False)
+        stored = _FITTED_ATTRIBUTES | parameters.keys()
+        return {
+            "version": FORMAT_VERSION,
+            "parameters": parameters,
+            "attributes": {name: value for name, value in vars(self).items() if name not in stored},
+            "fitted": self._fit.to_state() if self.__sklearn_is_fitted__() else None,
+        }
 
     def __setstate__(self, state: State) -> None:
-        check_version(state)
-        self.__dict__.update(read_state(state, "attributes"))
+        signature = inspect.signature(type(self)).parameters
+        state = migrate(state, {name: each.default for name, each in signature.items()})
+        self.__dict__.update(read_state(state, "attributes") | state["parameters"])
         if state.get("fitted") is not None:
             self._adopt(Fitted.from_state(state["fitted"], self._model_from_state))

@@ -3,77 +3,92 @@
 Names and categories enter the source only through `repr`, so they stay text whatever they hold.
 """
 
+import inspect
+import re
+from collections.abc import Sequence
 from textwrap import indent
+from typing import Any
 
-from skevo.base.protocols import Model
-from skevo.tables.table import Feature, Table
+from skevo.formulas.evaluation import to_statements
+from skevo.formulas.formula import Formula
+from skevo.tables import encoders
+from skevo.tables.features import Feature
+from skevo.tables.table import BLOCK_ROWS, Table
 
 _PREDICT = '''\
-import numpy as np
+{imports}import numpy as np
 
 
 def predict(X):
     """Predict from a data frame, a dict of columns or a 2-D array."""
-{inputs}
+    features = [
+{features}    ]
+    y = np.empty(len(next(iter(X.values()))) if isinstance(X, dict) else len(X))
     with np.errstate(all="ignore"):
-{model}
-    n_rows = len(next(iter(X.values()))) if isinstance(X, dict) else len(X)
+        for start in range(0, len(y), {block}):
+            rows = slice(start, start + {block})
+            y[rows] = model(*(values[rows].astype(float) for values in features))
     # A row on which the model is undefined gets the training mean.
-    return np.where(np.isfinite(y), y, np.full(n_rows, {fallback!r}))
+    return np.where(np.isfinite(y), y, {fallback!r})
+
+
+def model({arguments}):
+{statements}
+    return y
+
+
+def column(X, name, position, dtype=None):
+    if {is_read_by_name}:
+        cells = X[name]
+        cells = cells.iloc[:, 0] if np.ndim(cells) > 1 else cells  # The name is repeated.
+    elif hasattr(X, "iloc"):
+        cells = X.iloc[:, position]
+    else:
+        cells = np.asarray(X, None if hasattr(X, "shape") else object)[:, position]
+    if dtype is object:
+        cells = cells.to_pylist() if hasattr(cells, "to_pylist") else list(cells)
+    return np.asarray(cells, dtype)
 '''
 
-_COLUMN = """
-def _column(X, name, position):
-    if {is_read_by_name}:
-        cells = np.asarray(X[name])
-        cells = cells.reshape(len(cells), -1)[:, 0]  # the first, if the name is repeated
-    else:
-        cells = np.asarray(X, dtype=None if hasattr(X, "shape") else object)[:, position]
-    if cells.dtype == object:
-        gaps = [type(cell).__name__ in ("NoneType", "NAType", "NaTType") for cell in cells]
-        cells = np.where(gaps, np.nan, cells)
-    return cells
-"""
 
-_NUMBERS = """
-def _numbers(cells, fill):
-    numbers = cells.astype(float)
-    numbers[np.isnan(numbers)] = fill
-    return numbers
-"""
-
-_INDICATOR = """
-def _indicator(cells, category):
-    if isinstance(category, str):
-        return np.array([cell == cell and str(cell) == category for cell in cells], float)
-    return (cells == category).astype(float)
-"""
+def python_source(
+    steps: Sequence[Formula], features: Sequence[int], table: Table, fallback: float
+) -> str:
+    """Write a module that defines `predict(X)`."""
+    inputs = [f"x{index}" for index in features]
+    names = [*inputs, *(f"h{index}" for index in range(len(steps) - 1)), "y"]
+    statements = "\n".join(
+        statement
+        for step, name in zip(steps, names[len(inputs) :], strict=True)
+        for statement in to_statements(step, names, name)
+    )
+    used = [table.features[index] for index in features]
+    predict = _PREDICT.format(
+        imports="import math\n\n" if "math." in statements else "",
+        features="".join(f"        {_encoding(feature, table)},\n" for feature in used),
+        block=BLOCK_ROWS,
+        fallback=fallback,
+        arguments=", ".join(inputs),
+        statements=indent(statements, " " * 4),
+        is_read_by_name="isinstance(X, dict)" + ' or hasattr(X, "columns")' * table.named,
+    )
+    needed = {each for feature in used for each in _with_callees(feature.encoder)}
+    return "\n\n".join([predict, *sorted(map(inspect.getsource, needed))])
 
 
-def python_source(model: Model, table: Table, fallback: float) -> str:
-    """The source of a module that defines `predict(X)`."""
-    features = [table.features[index] for index in model.features]
-    variables = [f"x{index}" for index in model.features]
-    inputs = [f"{v} = {_reading(f)}" for v, f in zip(variables, features, strict=True)]
-    parts = [
-        _PREDICT.format(
-            inputs=indent("\n".join(inputs), " " * 4),
-            model=indent("\n".join(model.python_lines(variables)), " " * 8),
-            fallback=fallback,
-        )
-    ]
-    if features:
-        frames_too = ' or hasattr(X, "columns")' if table.named else ""
-        parts.append(_COLUMN.format(is_read_by_name="isinstance(X, dict)" + frames_too))
-    if any(feature.category is None for feature in features):
-        parts.append(_NUMBERS)
-    if any(feature.category is not None for feature in features):
-        parts.append(_INDICATOR)
-    return "\n".join(parts)
+def _encoding(feature: Feature, table: Table) -> str:
+    position = table.positions[feature.column]
+    dtype = ", object" if table.columns[position].holds == "categories" else ""
+    cells = f"column(X, {feature.column!r}, {position}{dtype})"
+    return f"{feature.encoder.__name__}({', '.join([cells, *map(repr, feature.arguments)])})"
 
 
-def _reading(feature: Feature) -> str:
-    cells = f"_column(X, {feature.name!r}, {feature.column})"
-    if feature.category is None:
-        return f"_numbers({cells}, fill={feature.fill!r})"
-    return f"_indicator({cells}, {feature.category!r})"
+def _with_callees(encoder: Any) -> set[Any]:
+    body = inspect.getsource(encoder).partition("\n")[2]
+    others = inspect.getmembers(encoders, inspect.isfunction)
+    callees = [_with_callees(each) for name, each in others if _calls(body, name)]
+    return {encoder}.union(*callees)
+
+
+def _calls(source: str, name: str) -> bool:
+    return re.search(rf"(?<![\w.]){name}\(", source) is not None

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.formulas.formula import Formula, call, evaluate, number
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import Formula, call, number
 
 # Bases with their exponents, in order. The empty product is 1.
 Product = tuple[tuple[Formula, float], ...]
@@ -58,7 +59,7 @@ def expand(formula: Formula, idiom: Idiom) -> Sum:
             return _power(a, 0.5)
         case "pow" if _is_constant(b):
             return _power(a, b.get((), 0.0))
-    whole = call(operator, *map(write_sum, [a, b][: len(formula.operands)]))
+    whole = formula._replace(operands=tuple(map(write_sum, [a, b][: len(formula.operands)])))
     if _is_constant(a) and _is_constant(b):
         return _constant(evaluate(whole, np.empty((0, 1)))[0])
     match operator:

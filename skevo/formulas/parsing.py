@@ -1,79 +1,87 @@
-"""Columns' names in a formula's text, and users' formulas read back from text."""
+"""Read a formula back from its text. The text is parsed, never run."""
 
 import ast
-import keyword
 import math
-import unicodedata
-from collections.abc import Sequence
+import sys
+from collections.abc import Hashable, Iterable, Sequence
 
-from skevo.formulas.formula import ARITY, DEFINITIONS, Formula, call, number, variable
-from skevo.tables.table import Feature
+from skevo.formulas.formula import Formula, call, number, variable
+from skevo.formulas.functions import BUILT_IN, Function
 
-_LONGEST_TEXT = 10_000
-_DEEPEST = 60
+# These limits admit every formula that a fit can return, and keep within Python's recursion limit.
+LONGEST_TEXT = 1_000_000
+LONGEST_CHAIN = 300  # Each term of a sum counts as one operation here.
+DEEPEST = 100
+
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
+_SHOWN_CHARACTERS, _SHOWN_VARIABLES = 80, 20
 
 
-def written_name(feature: Feature) -> str:
-    """A name that is no plain identifier is quoted, so that it cannot pass for maths."""
-    name = feature.name
-    is_plain = name.isidentifier() and unicodedata.is_normalized("NFKC", name)
-    if not is_plain or keyword.iskeyword(name):
-        name = repr(name)
-    return name if feature.category is None else f"({name} == {feature.category!r})"
+class Parser:
+    """Reads formulas of the `variables`, each given by its text, such as `(sex == 'M')`."""
 
+    def __init__(self, variables: Sequence[str], functions: Iterable[Function] = BUILT_IN) -> None:
+        self._variables = variables
+        self._functions = {function.name: function for function in functions}
+        self._indices = {_key(_syntax(text)): index for index, text in enumerate(variables)}
 
-def parse(text: str, features: Sequence[Feature]) -> Formula:
-    """Read what `formula_` writes. The text is parsed, never run."""
-    shown = repr(text[:80])
-    if len(text) > _LONGEST_TEXT:
-        raise ValueError(f"The formula {shown} is longer than {_LONGEST_TEXT} characters.")
-    try:
-        syntax = ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise ValueError(f"The formula {shown} cannot be read: {error}") from None
-    indices: dict[object, int] = {
-        (feature.name, feature.category): index for index, feature in enumerate(features)
-    }
+    def parse(self, text: str) -> Formula:
+        """Raise a ValueError that names the cause, unless the text is a formula."""
+        try:
+            formula = self._read(_syntax(text), 1)
+            if formula.depth > DEEPEST:
+                raise ValueError(f"nests more than {DEEPEST} levels.")
+        except ValueError as error:
+            raise ValueError(f"The formula {text[:_SHOWN_CHARACTERS]!r} {error}") from None
+        return formula
 
-    def feature(node: ast.expr, category: object = None) -> Formula:
-        name = node.id if isinstance(node, ast.Name) else getattr(node, "value", None)
-        if name == "pi" and (name, category) not in indices:
-            return number(math.pi)
-        if (name, category) not in indices:
-            known = ", ".join(map(written_name, features[:20]))
-            raise ValueError(f"The formula {shown} uses {name!r}, which is none of: {known}.")
-        return variable(indices[name, category])
-
-    def read(node: ast.expr, depth: int) -> Formula:
-        if depth > _DEEPEST:
-            raise ValueError(f"The formula {shown} nests more than {_DEEPEST} operations.")
+    def _read(self, node: ast.expr, depth: int) -> Formula:
+        if depth > LONGEST_CHAIN:
+            raise ValueError(f"chains more than {LONGEST_CHAIN} operations.")
         match node:
-            case ast.Constant(float(value) | int(value)) if abs(value) < 1e308:
+            case ast.Constant(float(value) | int(value)) if abs(value) <= sys.float_info.max:
                 return number(value)
-            case ast.Name() | ast.Constant(str()):
-                return feature(node)
-            case ast.Compare(
-                ast.Name() | ast.Constant() as name, [ast.Eq()], [ast.Constant(value)]
-            ):
-                return feature(name, value)
-            case ast.Compare(name, [ast.Eq()], [ast.UnaryOp(ast.USub(), ast.Constant(int(code)))]):
-                return feature(name, -code)
             case ast.UnaryOp(ast.USub(), operand):
-                inner = read(operand, depth + 1)
+                inner = self._read(operand, depth + 1)
                 return number(-inner.value) if inner.operator == "number" else call("neg", inner)
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                return call(
-                    _OPERATORS[type(operator)], read(left, depth + 1), read(right, depth + 1)
-                )
-            case ast.Call(ast.Name(name), operands, []) if (
-                name in DEFINITIONS and len(operands) == ARITY[name]
-            ):
-                return call(name, *[read(operand, depth + 1) for operand in operands])
-        part = ast.get_source_segment(text.strip(), node) or ""
+                operands = self._read(left, depth + 1), self._read(right, depth + 1)
+                return call(_OPERATORS[type(operator)], *operands)
+            case ast.Call(ast.Name(name), arguments, []) if (
+                function := self._functions.get(name)
+            ) and len(arguments) == function.arity:
+                return call(function, *[self._read(each, depth + 1) for each in arguments])
+        key = _key(node)
+        if key in self._indices:
+            return variable(self._indices[key])
+        if key == "pi":
+            return number(math.pi)
         raise ValueError(
-            f"The formula {shown} has {part[:80]!r}. It may hold numbers, columns, + - * / ** "
-            f"and the functions {', '.join(DEFINITIONS)}."
+            f"cannot be read at character {node.col_offset + 1}"
+            f"{f', where it uses {key!r}' if isinstance(key, str) else ''}. It may hold numbers, "
+            f"+ - * / **, the functions {', '.join(self._functions)}, and variables such as: "
+            f"{', '.join(self._variables[:_SHOWN_VARIABLES])}."
         )
 
-    return read(syntax, 1)
+
+def _syntax(text: str) -> ast.expr:
+    if len(text) > LONGEST_TEXT:
+        raise ValueError(f"is longer than {LONGEST_TEXT} characters.")
+    try:
+        return ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise ValueError(f"cannot be read: {error}") from None
+
+
+def _key(node: ast.expr) -> Hashable:
+    """Identify a variable, however it is spaced or quoted. Other syntax matches nothing."""
+    match node:
+        case ast.Name(name) | ast.Constant(name):
+            return name
+        case ast.UnaryOp(ast.USub(), ast.Constant(int(value) | float(value))):
+            return -value
+        case ast.Compare(left, [ast.Eq()], [right]):
+            return "==", _key(left), _key(right)
+        case ast.Call(ast.Name(name), arguments, []):
+            return name, *map(_key, arguments)
+    return node

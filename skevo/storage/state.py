@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from skevo.base.protocols import State
 from skevo.checks.parameters import check_integer, check_real
+
+# Plain data: dicts with text keys, lists, text, numbers, None and arrays of numbers.
+State = dict[str, Any]
 
 
 def require(condition: Any, problem: str) -> None:
@@ -18,14 +20,13 @@ def require(condition: Any, problem: str) -> None:
 
 
 def read(state: State, key: str, *kinds: type) -> Any:
-    """The entry `key`, which must be of one of the types `kinds`."""
+    """Read the entry `key`, which must be of one of the types `kinds`."""
     require(isinstance(state, dict) and key in state, f"{key!r} is missing")
     require(isinstance(state[key], kinds), f"{key!r} has the wrong type")
     return state[key]
 
 
 def read_state(state: State, key: str) -> State:
-    """A nested state."""
     return read(state, key, dict)
 
 
@@ -34,17 +35,17 @@ def read_text(state: State, key: str) -> str:
 
 
 def read_integer(state: State, key: str, low: int = 0, high: int | None = None) -> int:
-    """An integer from `low` to `high` inclusive."""
+    """Read an integer from `low` to `high` inclusive."""
     return check_integer(f"The stored {key!r}", read(state, key, object), low, high)
 
 
 def read_real(state: State, key: str, low: float = -math.inf, high: float | None = None) -> float:
-    """A finite number from `low` to `high` inclusive."""
+    """Read a finite number from `low` to `high` inclusive."""
     return check_real(f"The stored {key!r}", read(state, key, object), low, high)
 
 
-def read_list(state: State, key: str, kind: type) -> list[Any]:
-    """A list of items of type `kind`."""
+def read_list(state: State, key: str, kind: Any) -> list[Any]:
+    """Read a list of items of type `kind`."""
     items = read(state, key, list)
     require(all(isinstance(item, kind) for item in items), f"{key!r} has an item of a wrong type")
     return items
@@ -53,9 +54,9 @@ def read_list(state: State, key: str, kind: type) -> list[Any]:
 def read_array(
     state: State, key: str, dtype: DTypeLike, shape: Sequence[int | None]
 ) -> NDArray[Any]:
-    """A writable C-order copy of an array of exactly this dtype. None in `shape` is any length.
+    """Read a writable C-order copy of an array of exactly this dtype.
 
-    Its values are for the caller to check.
+    None in `shape` is any length. The values are for the caller to check.
     """
     array = read(state, key, np.ndarray)
     require(array.dtype == dtype, f"{key!r} holds {array.dtype}, not {np.dtype(dtype)}")

@@ -4,7 +4,6 @@
 """
 
 import datetime
-import re
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
@@ -13,94 +12,67 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from skevo.kernels.arrays import Doubles
+from skevo.tables.encoders import is_gap
+
 Cells: TypeAlias = NDArray[Any] | pd.Categorical
 Category = str | int | float
 
+# A few values such as "4wd" or "36 months" are categories; more than this many are measurements.
+_MOST_CATEGORIES_WITH_UNIT = 32
+# Measurements share their wording, such as "# sq ft"; addresses and hashes vary more than this.
+_MOST_WORDINGS = 0.2
+# The first distinct values of a text column are enough to tell what it holds.
+_VALUES_INSPECTED = 300
 _NUMBERS = (Real, Decimal, np.bool_)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
-_NUMBER = r"[-+\u2212$€£¥\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?"
-_NUMBER_AS_TEXT = re.compile(_NUMBER + r"[%$€£¥\s]*")
-_NUMBER_WITH_UNIT = re.compile(_NUMBER + r"(\s\S{1,6}|[a-z]{1,3})")
-_DATE_AS_TEXT = re.compile(
-    r"""\s*(
-        \d{1,4} ([-/.\ ]) (\d\d?|[A-Z][a-z]{2,8}) \2 \d{1,4} ([\ T].*)?  # 2020-01-31, 31 Jan 2020
-        | [A-Z][a-z]{2,8} \ \d\d?, \ \d{4} .*                            # January 31, 2020
-        | \d{4}-(0\d|1[0-2])                                             # 2020-01
-        | \d\d?:\d\d (:[\d.]+)? (\ ?[AaPp][Mm])?                         # 23:59
-    )\s*""",
-    re.VERBOSE,
-)
-# A few values such as "4wd" or "36 months" are categories; more than this many are measurements.
-_MAX_CATEGORIES_WITH_UNIT = 32
-# The first distinct values of a text column are enough to tell what it holds.
-_VALUES_INSPECTED = 1000
 _OR_DECLARE = " If it holds categories, give it the dtype 'category'."
 
 
 class Categories(NamedTuple):
-    """A column as indices into its distinct values; -1 is a gap."""
+    """A column as indices into its distinct values, where -1 is a gap."""
 
     codes: NDArray[np.intp]
     values: list[Category]
 
 
-Parsed: TypeAlias = NDArray[np.float64] | Categories
-
-
-def cells_of(series: Any) -> Cells:
-    """The cells of a pandas or polars series, or of anything that NumPy can make an array of."""
-    dtype = getattr(series, "dtype", None)
-    if isinstance(dtype, pd.CategoricalDtype):
-        return pd.Categorical(series)
-    if str(dtype).startswith(("Categorical", "Enum")):  # polars
-        return pd.Categorical(np.asarray(series))
-    if isinstance(series, np.ma.MaskedArray) and np.ma.is_masked(series):
-        raise ValueError("Masked arrays are not supported. Mark gaps with .filled(numpy.nan).")
-    array = np.asarray(series)
-    # NumPy would turn the numbers of a mixed list into text.
-    return np.asarray(series, object) if array.dtype.kind in "SUT" else array
+Parsed: TypeAlias = Doubles | Categories
 
 
 def as_found(cells: Cells, what: str) -> Parsed:
-    """A training column as numbers or as categories, whichever it holds."""
+    """Read a training column as numbers or as categories, whichever it holds."""
     if isinstance(cells, pd.Categorical):
-        kind = cells.categories.dtype.kind
-        is_measured = kind in "mM" or (kind == "f" and (cells.categories % 1 != 0).any())
-        return as_numbers(cells, what) if is_measured else as_categories(cells, what)
-    if cells.dtype != object or _holds_only_numbers(cells):
+        values = np.asarray(cells.categories)
+        is_measured = cells.categories.dtype.kind in "mM" or (
+            values.dtype.kind == "f" and (values % 1 != 0).any()
+        )
+        return as_numbers(cells, what) if is_measured else trimmed(as_categories(cells, what))
+    if cells.dtype != object or _holds_plain_numbers(cells):
         return as_numbers(cells, what)
-    codes, values = _factorize(cells, what)
-    inspected = values[:_VALUES_INSPECTED]
-    counts = np.bincount(codes + 1)[1 : 1 + len(inspected)]
-
-    def mostly(pattern: re.Pattern[str]) -> bool:
-        matches = np.array([bool(pattern.fullmatch(str(value))) for value in inspected])
-        return max(matches.mean(), np.average(matches, weights=counts)) >= 0.5
-
-    if _has_times(inspected):
-        raise _dates_error(what)
-    if mostly(_DATE_AS_TEXT):
-        raise _dates_error(what, _OR_DECLARE)
-    has_units = len(values) > _MAX_CATEGORIES_WITH_UNIT and mostly(_NUMBER_WITH_UNIT)
-    if has_units or mostly(_NUMBER_AS_TEXT):
-        raise _text_error(what, inspected, _OR_DECLARE + " If it is an identifier, drop it.")
-    return Categories(codes, list(map(_as_category, values)))
+    codes, found = _factorize(cells, what)
+    if all(_is_number(value) or is_gap(value) for value in found) or _has_times(found):
+        return as_numbers(cells, what)
+    column = trimmed(Categories(codes, list(map(_as_category, found))))
+    _refuse_written_measurements(column, what)
+    return column
 
 
-def as_numbers(cells: Cells, what: str) -> NDArray[np.float64]:
-    """The column as contiguous floats, with NaN for gaps. May be a view of the user's data."""
+def as_numbers(cells: Cells, what: str) -> Doubles:
+    """Read a column as contiguous floats, with NaN for gaps. It may be a view of the user's."""
     array = np.asarray(cells)
     if array.dtype.kind in "mM":
         raise _dates_error(what)
     if array.dtype.kind == "c":
         raise ValueError(f"Complex data not supported. {what} holds complex numbers.")
-    if array.dtype.kind not in "biuf":
-        if not _holds_only_numbers(array):
-            values = _factorize(array, what)[1][:_VALUES_INSPECTED]
-            if _has_times(values):
-                raise _dates_error(what)
-            raise _text_error(what, values)
+    if array.dtype == object and _holds_plain_numbers(array):
         array = np.where(pd.isna(array), np.nan, array)
+    elif array.dtype == object:
+        codes, values = _factorize(array, what)
+        if _has_times(values):
+            raise _dates_error(what)
+        if texts := [value for value in values if not (_is_number(value) or is_gap(value))]:
+            raise _text_error(what, texts[:_VALUES_INSPECTED])
+        array = np.array([np.nan if is_gap(v) else v for v in [*values, None]], float)[codes]
     numbers = np.ascontiguousarray(array, np.float64)
     if np.isinf(numbers).any():
         raise ValueError(
@@ -111,14 +83,49 @@ def as_numbers(cells: Cells, what: str) -> NDArray[np.float64]:
 
 
 def as_categories(cells: Cells, what: str) -> Categories:
-    """The column's distinct values, as numbers or text, and which of them each row holds."""
+    """Read a column as its distinct values, numbers or text, and which of them each row holds."""
     codes, values = _factorize(cells, what)
     return Categories(codes, list(map(_as_category, values)))
 
 
+def trimmed(column: Categories) -> Categories:
+    """Strip outer spaces, make blanks gaps, and sort, so that the rows' order does not show."""
+    trimmed = [value.strip() if isinstance(value, str) else value for value in column.values]
+    values = sorted(set(trimmed) - {""}, key=lambda value: (isinstance(value, str), value))
+    places = {value: place for place, value in enumerate(values)}
+    return Categories(np.array([*(places.get(v, -1) for v in trimmed), -1])[column.codes], values)
+
+
+def _refuse_written_measurements(column: Categories, what: str) -> None:
+    """Refuse text that is mostly dates, numbers, or numbers in a shared wording."""
+    counts = np.bincount(column.codes + 1)[1:]
+    step = -(-len(counts) // _VALUES_INSPECTED)
+    inspected = np.union1d(np.arange(0, len(counts), step), counts.argmax())
+    texts = pd.Series([str(column.values[code]) for code in inspected], dtype=object)
+
+    def mostly(matches: pd.Series) -> bool:
+        return max(matches.mean(), np.average(matches, weights=counts[inspected])) >= 0.5
+
+    # pandas also reads "t1" and "5-9" as days of the year 1.
+    dated = texts.where(texts.str.contains(r"\d[^\d.]+\d\d|\d\.\d+\.\d\d"))
+    if mostly(dated.notna()):
+        dates = pd.to_datetime(dated, format="mixed", errors="coerce", utc=True)
+        if mostly(dates.dt.year > 1):
+            raise _dates_error(what, _OR_DECLARE)
+    # Currency signs and separators go; a range's dash or a bound's sign keeps "5-9" a category.
+    bare = texts.str.replace("\N{MINUS SIGN}", "-").str.replace(r"[^\w<>()\[\]/+-]", "", regex=True)
+    is_written = pd.to_numeric(bare, errors="coerce").notna() & texts.str.contains(r"\d")
+    wordings = texts.str.replace(r"[-+]?\d[\d.,]*", "#", regex=True)
+    if len(counts) > _MOST_CATEGORIES_WITH_UNIT and wordings.nunique() < _MOST_WORDINGS * len(
+        texts
+    ):
+        # A whole number after a word, as in "Store 12" or "N14228", is a label.
+        is_written |= texts.str.contains(r"^\W*\d|\W\d+[.,]\d")
+    if mostly(is_written):
+        raise _text_error(what, list(texts), _OR_DECLARE + " If it is an identifier, drop it.")
+
+
 def _as_category(value: Any) -> Category:
-    if isinstance(value, str):
-        return str(value)
     if isinstance(value, bool | np.bool_):
         return bool(value)
     if isinstance(value, Integral):
@@ -138,11 +145,9 @@ def _factorize(cells: Cells, what: str) -> tuple[NDArray[np.intp], list[Any]]:
     return codes, list(values)
 
 
-def _holds_only_numbers(cells: NDArray[Any]) -> bool:
+def _holds_plain_numbers(cells: NDArray[Any]) -> bool:
     kind = pd.api.types.infer_dtype(cells, skipna=True)
-    if kind in ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty"):
-        return True
-    return all(_is_number(cell) or pd.isna(cell) is True for cell in cells)
+    return kind in ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
 
 
 def _is_number(value: Any) -> bool:
@@ -150,7 +155,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _has_times(values: list[Any]) -> bool:
-    return any(isinstance(value, _TIMES) for value in values)
+    return any(isinstance(value, _TIMES) for value in values[:_VALUES_INSPECTED])
 
 
 def _dates_error(what: str, otherwise: str = "") -> ValueError:
@@ -160,11 +165,11 @@ def _dates_error(what: str, otherwise: str = "") -> ValueError:
     )
 
 
-def _text_error(what: str, values: list[Any], otherwise: str = "") -> ValueError:
-    texts = [value for value in values if not _is_number(value)]
-    # Show the cell that kept the column from being parsed, if there is one.
-    example = min(texts, key=lambda text: bool(re.fullmatch(r"[-+\d.eE]+", str(text))))
+def _text_error(what: str, texts: list[Any], otherwise: str = "") -> ValueError:
+    # The example is the cell that kept the column from being parsed, if there is one.
+    is_numeral = pd.to_numeric(pd.Series(map(str, texts)), errors="coerce").notna()
     return ValueError(
-        f"{what} holds text such as {example!r} where numbers are expected. Convert it with "
-        f"pandas.to_numeric, or read the file with na_values=, decimal= or thousands=.{otherwise}"
+        f"{what} holds text such as {texts[is_numeral.argmin()]!r} where numbers are expected. "
+        "Convert it with pandas.to_numeric, after removing any unit, or read the file with "
+        f"na_values=, decimal= or thousands=.{otherwise}"
     )

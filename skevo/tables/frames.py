@@ -3,59 +3,62 @@
 from collections.abc import Iterator, Sized
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils.validation import column_or_1d
 
-from skevo.tables.cells import Cells, as_numbers, cells_of
+from skevo.kernels.arrays import Doubles
+from skevo.tables.cells import Cells, as_numbers
 
 # Up to this many rows, copying a numeric frame whole is quicker than taking its columns.
 _ROWS_COPIED_WHOLE = 10_000
+# So many rows of a C-order array are transposed at a time, which keeps them in the cache.
 _ROWS_TRANSPOSED = 1000
 
 
-class Columns:
+class Frame:
     """A user's `X`, read column by column on demand and never modified.
 
     Attributes
     ----------
     labels : list or None
-        A frame's column labels, of any type.
-    matrix : ndarray or None
-        All cells, where they are at hand as one numeric array.
+        A data frame's column labels, of any type.
     """
 
     def __init__(self, X: Any) -> None:
-        if issparse(X):
-            raise TypeError("Sparse input is not supported. Make it dense with X.toarray().")
-        is_frame = hasattr(X, "shape") and hasattr(X, "columns")
-        self.labels: list[Any] | None = list(X.columns) if is_frame else None
-        self._source = X if is_frame else _as_array(X)
+        self._source = _as_source(X)
         _check_shape(self._source.shape)
         self.n_rows, self.n_columns = self._source.shape
-        self.matrix = _numeric_matrix(self._source)
+        self.labels = None if isinstance(self._source, np.ndarray) else list(self._source.columns)
 
     def __getitem__(self, position: int) -> Cells:
-        if self.matrix is not None:
-            return self.matrix[:, position]
-        if isinstance(self._source, pd.DataFrame):
-            return cells_of(self._source.iloc[:, position])
-        cells = cells_of(self._source[:, position])
-        if cells.ndim > 1:
-            raise TypeError(f"{self.describe(position)} is nested. Split it into plain columns.")
-        return cells
+        is_pandas = isinstance(self._source, pd.DataFrame)
+        column = (self._source.iloc if is_pandas else self._source)[:, position]
+        return cells_of(column, self.describe(position))
 
     def __iter__(self) -> Iterator[Cells]:
-        if self.matrix is None or self.matrix.flags.f_contiguous:
+        source = self._source
+        if self.labels or source.dtype.kind not in "biuf" or source.flags.f_contiguous:
             return (self[position] for position in range(self.n_columns))
-        # Transposing block by block reads the matrix once, rather than once for each column.
-        transposed = np.empty(self.matrix.T.shape)
+        transposed = np.empty(source.T.shape, source.dtype)
         for start in range(0, self.n_rows, _ROWS_TRANSPOSED):
             rows = slice(start, start + _ROWS_TRANSPOSED)
-            transposed[:, rows] = self.matrix[rows].T
+            transposed[:, rows] = source[rows].T
         return iter(transposed)
+
+    def numbers(self) -> NDArray[Any] | None:
+        """Give all cells as one numeric array, if that is at hand or cheap to make."""
+        source = self._source
+        if isinstance(source, np.ndarray):
+            return source if source.dtype.kind in "biuf" else None
+        if isinstance(source, pd.DataFrame) and len(source) <= _ROWS_COPIED_WHOLE:
+            dtypes = set(source.dtypes)
+            if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
+                return source.to_numpy(np.float64)
+        return None
 
     @property
     def names(self) -> list[str]:
@@ -64,23 +67,52 @@ class Columns:
         return [str(label) if isinstance(label, str) else f"x{i}" for i, label in enumerate(labels)]
 
     def describe(self, position: int) -> str:
-        """How an error names a column."""
+        """Name a column as an error does."""
         return f"Column {self.labels[position] if self.labels else position!r} of X"
 
 
-def read_target(y: Any, n_rows: int) -> NDArray[np.float64]:
-    """The target as finite floats."""
+def cells_of(column: Any, what: str) -> Cells:
+    """Give the cells of any library's series, or of anything that NumPy can make an array of."""
+    dtype = getattr(column, "dtype", None)
+    if isinstance(dtype, pd.CategoricalDtype):
+        return pd.Categorical(column)
+    if not isinstance(dtype, np.dtype):
+        series = nw.from_native(column, allow_series=True, pass_through=True)
+        if isinstance(series, nw.Series):
+            return _series_cells(series, what)
+    if isinstance(column, np.ma.MaskedArray) and np.ma.is_masked(column):
+        raise ValueError("Masked arrays are not supported. Mark gaps with .filled(numpy.nan).")
+    array = np.asarray(column)
+    # NumPy would turn the numbers of a mixed list into text.
+    return np.asarray(column, object) if array.dtype.kind in "SUT" else array
+
+
+def _series_cells(series: nw.Series[Any], what: str) -> Cells:
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise TypeError(f"{what} is nested. Split it into plain columns.")
+    if dtype.is_float() or (dtype.is_integer() and not series.null_count()):
+        return series.to_numpy()
+    # An array of floats could hold neither a large integer beside a gap nor a category's gap.
+    cells = np.fromiter(series.to_list(), object, len(series))
+    return pd.Categorical(cells) if dtype in (nw.Categorical, nw.Enum) else cells
+
+
+def read_target(y: Any, n_rows: int) -> Doubles:
+    """Give the target as finite floats."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
-    cells: NDArray[Any] = np.asarray(cells_of(y))
+    cells: NDArray[Any] = np.asarray(cells_of(y, "y"))
     if cells.ndim != 1:
         cells = column_or_1d(cells, warn=True)
     return _read_complete(cells, "y", n_rows)
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
-    """The weights as finite floats, none negative and not all zero."""
-    cells: NDArray[Any] = np.asarray(cells_of(1.0 if sample_weight is None else sample_weight))
+def read_weights(sample_weight: Any, n_rows: int) -> Doubles:
+    """Give the weights as finite floats, none negative and not all zero."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    cells: NDArray[Any] = np.asarray(cells_of(sample_weight, "sample_weight"))
     if cells.ndim == 0:
         cells = np.full(n_rows, cells)
     weights = _read_complete(cells, "sample_weight", n_rows)
@@ -90,11 +122,10 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64]:
         )
     if not weights.any():
         raise ValueError("sample_weight is zero in every row; at least one must be positive.")
-    # Scaling by a power of two loses no digit, and keeps sums of weights from overflowing.
-    return np.ldexp(weights, -np.frexp(weights.max())[1])
+    return weights
 
 
-def _read_complete(cells: NDArray[Any], what: str, n_rows: int) -> NDArray[np.float64]:
+def _read_complete(cells: NDArray[Any], what: str, n_rows: int) -> Doubles:
     if cells.shape != (n_rows,):
         raise ValueError(
             f"Found inconsistent numbers of samples: {what} has the shape {cells.shape}, and "
@@ -109,10 +140,20 @@ def _read_complete(cells: NDArray[Any], what: str, n_rows: int) -> NDArray[np.fl
     return numbers
 
 
-def _as_array(X: Any) -> NDArray[Any]:
+def _as_source(X: Any) -> Any:
+    """Give an array, a pandas frame (whose labels may repeat) or any other through narwhals."""
+    if type(X) is np.ndarray or isinstance(X, pd.DataFrame):
+        return X
+    if issparse(X):
+        raise TypeError("Sparse input is not supported. Make it dense with X.toarray().")
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame. Load it first, with X.collect() or X.compute().")
+    if isinstance(frame, nw.DataFrame):
+        return frame
     if isinstance(X, list) and len({len(row) for row in X if isinstance(row, Sized)}) > 1:
         raise ValueError("X must be a table whose rows all have the same length.")
-    return np.asarray(X if type(X) is np.ndarray else cells_of(X))
+    return np.asarray(cells_of(X, "X"))
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:
@@ -126,13 +167,3 @@ def _check_shape(shape: tuple[int, ...]) -> None:
         raise ValueError(
             f"Found X with 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required."
         )
-
-
-def _numeric_matrix(source: Any) -> NDArray[Any] | None:
-    if isinstance(source, np.ndarray):
-        return source if source.dtype.kind in "biuf" else None
-    if isinstance(source, pd.DataFrame) and len(source) <= _ROWS_COPIED_WHOLE:
-        dtypes = set(source.dtypes)
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in dtypes):
-            return source.to_numpy(np.float64)
-    return None

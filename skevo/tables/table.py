@@ -1,120 +1,116 @@
-"""How a user's columns become the finite numeric features that a model reads."""
+"""What training learned about a table's columns, and how it encodes new rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from types import NoneType
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.base.protocols import State
-from skevo.storage.state import read, read_integer, read_list, read_real, read_text, require
-from skevo.tables.cells import Categories, Category, Parsed, as_categories, as_numbers
-from skevo.tables.frames import Columns
+from skevo.kernels.arrays import Doubles
+from skevo.storage.state import State, read, read_list, read_real, read_text, require
+from skevo.tables.cells import Parsed, as_categories, as_numbers
+from skevo.tables.features import Feature
+from skevo.tables.frames import Frame
 
-# Rows predicted at a time: few enough that a model's intermediate arrays stay in the cache.
+# So many rows are predicted at a time, which keeps a model's intermediate arrays in the cache.
 BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
-class Feature:
-    """A numeric column with its gaps filled, or the 0/1 indicator of one category."""
+class Column:
+    """A column's name in formulas, what it holds, and the training range of its numbers."""
 
     name: str
-    column: int
-    category: Category | None = None
-    fill: float = 0.0
-    had_gaps: bool = False
-
-    @property
-    def label(self) -> str:
-        """Text for display, such as `weight` or `sex == 'M'`."""
-        return self.name if self.category is None else f"{self.name} == {self.category!r}"
-
-    def encode(self, column: Parsed) -> NDArray[Any]:
-        """The feature's values, from its column."""
-        if isinstance(column, Categories):
-            # The entry after the last is the one that a gap's code, -1, picks.
-            matches = [value == self.category for value in column.values] + [False]
-            return np.array(matches)[column.codes]
-        gaps = np.isnan(column)
-        return np.where(gaps, self.fill, column) if gaps.any() else column
+    holds: str  # This is "numbers" or "categories", or "nothing" if the column is ignored.
+    low: float = 0.0
+    high: float = 0.0
 
     @classmethod
-    def from_state(cls, state: State, n_columns: int) -> Self:
-        category = read(state, "category", NoneType, str, int, float)
-        return cls(
-            read_text(state, "name"),
-            read_integer(state, "column", 0, n_columns - 1),
-            read_real(state, "category") if isinstance(category, float) else category,
-            read_real(state, "fill"),
-            read(state, "had_gaps", bool),
-        )
+    def from_state(cls, state: State) -> Self:
+        holds = read_text(state, "holds")
+        require(holds in ("numbers", "categories", "nothing"), f"no column holds {holds!r}")
+        ends = read_real(state, "low"), read_real(state, "high")
+        return cls(read_text(state, "name"), holds, *ends)
 
 
 @dataclass(frozen=True)
 class Table:
-    """What training learned about the columns of X."""
+    """The columns of X, the target, and the features that are made from those columns."""
 
+    columns: list[Column]
+    target: Column
     features: list[Feature]
-    n_columns: int
-    labels: list[str] | None  # a frame's column labels, as text
-    named: bool  # whether they all were text to begin with
+    labels: list[str] | None  # These are a data frame's column labels, as text.
+    named: bool  # This tells whether they all were text to begin with.
 
-    def encode(self, columns: Columns, chosen: Sequence[int]) -> list[NDArray[Any]]:
-        """The values of the `chosen` features. Other numeric columns are only checked."""
-        features = [self.features[index] for index in chosen]
-        wanted = {feature.column for feature in features}
-        parsed = {}
-        for position, feature in {f.column: f for f in self.features}.items():
-            if position in wanted:
-                parsed[position] = _parse(columns, feature)
-            elif feature.category is None:
-                _parse(columns, feature)
-        return [feature.encode(parsed[feature.column]) for feature in features]
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """The position of each column that is read, by its name."""
+        return {each.name: at for at, each in enumerate(self.columns) if each.holds != "nothing"}
 
-    def blocks(self, columns: Columns, chosen: Sequence[int]) -> Iterator[NDArray[np.float64]]:
-        """The `chosen` features, as one (len(chosen), n_rows) array for each block of rows."""
+    @cached_property
+    def texts(self) -> list[str]:
+        """How each feature stands in a formula, and in a stored model."""
+        return [feature.text for feature in self.features]
+
+    def parse(self, frame: Frame, name: str) -> Parsed:
+        """Read a column as the kind that it was in training."""
+        position = self.positions[name]
+        read_as = as_numbers if self.columns[position].holds == "numbers" else as_categories
+        return read_as(frame[position], frame.describe(position))
+
+    def blocks(self, frame: Frame, chosen: Sequence[int]) -> Iterator[Doubles]:
+        """Yield the `chosen` features as a (len(chosen), n_rows) array for each block of rows."""
         features = [self.features[index] for index in chosen]
-        positions = [feature.column for feature in features]
-        direct = all(feature.category is None for feature in features)
+        positions = [self.positions[feature.column] for feature in features]
+        numbers = frame.numbers() if all(feature.is_number for feature in features) else None
         encoded = None
-        for start in range(0, columns.n_rows, BLOCK_ROWS):
-            rows = slice(start, min(start + BLOCK_ROWS, columns.n_rows))
+        for start in range(0, frame.n_rows, BLOCK_ROWS):
+            rows = slice(start, min(start + BLOCK_ROWS, frame.n_rows))
             # Finite numbers need no encoding, which spares a pass over the whole table.
-            if direct and columns.matrix is not None and np.isfinite(columns.matrix[rows]).all():
-                yield np.ascontiguousarray(columns.matrix[rows].T[positions], np.float64)
+            if numbers is not None and np.isfinite(numbers[rows]).all():
+                yield np.ascontiguousarray(numbers[rows].T[positions], np.float64)
                 continue
-            encoded = self.encode(columns, chosen) if encoded is None else encoded
+            encoded = self._encode(frame, features) if encoded is None else encoded
             block = np.array([values[rows] for values in encoded], np.float64)
             yield block.reshape(len(chosen), rows.stop - start)
 
     def to_state(self) -> State:
-        return asdict(self)
+        return {
+            "columns": [dict(vars(column)) for column in self.columns],
+            "target": dict(vars(self.target)),
+            "features": [feature.to_state() for feature in self.features],
+            "labels": self.labels,
+            "named": self.named,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        n_columns = read_integer(state, "n_columns", 1)
-        features = [Feature.from_state(f, n_columns) for f in read_list(state, "features", dict)]
-        kinds = {(feature.column, feature.category is None) for feature in features}
-        require(len(dict(kinds)) == len(kinds), "a column holds both numbers and categories")
-        labels, named = read(state, "labels", list, NoneType), read(state, "named", bool)
-        if named or labels is not None:
-            require(len(read_list(state, "labels", str)) == n_columns, "a column has no label")
-        return cls(features, n_columns, labels, named)
-
-
-def _parse(columns: Columns, feature: Feature) -> Parsed:
-    """Read a feature's column as the kind that it was in training."""
-    cells, what = columns[feature.column], columns.describe(feature.column)
-    if feature.category is None:
-        return as_numbers(cells, what)
-    categories = as_categories(cells, what)
-    was_text = isinstance(feature.category, str)
-    if categories.values and not any(isinstance(v, str) == was_text for v in categories.values):
-        raise ValueError(
-            f"{what} holds values such as {categories.values[0]!r}, but held categories such as "
-            f"{feature.category!r} in fit. Give it the type that it had then."
+        table = cls(
+            list(map(Column.from_state, read_list(state, "columns", dict))),
+            Column.from_state(read(state, "target", dict)),
+            list(map(Feature.from_state, read_list(state, "features", dict))),
+            read(state, "labels", list, NoneType),
+            read(state, "named", bool),
         )
-    return categories
+        if table.named or table.labels is not None:
+            require(len(read_list(state, "labels", str)) == len(table.columns), "a label is lost")
+        for feature in table.features:
+            require(feature.column in table.positions, f"there is no column {feature.column!r}")
+            holds = table.columns[table.positions[feature.column]].holds
+            needs = "numbers" if feature.needs_numbers else holds
+            needs = "categories" if feature.kind == "effect" else needs
+            require(holds == needs, f"{feature.text} needs a column of {needs}")
+        return table
+
+    def _encode(self, frame: Frame, features: list[Feature]) -> list[NDArray[Any]]:
+        """Encode these features. The other columns of numbers are only checked."""
+        wanted = dict.fromkeys(feature.column for feature in features)
+        parsed = {name: self.parse(frame, name) for name in wanted}
+        for name, position in self.positions.items():
+            if name not in parsed and self.columns[position].holds == "numbers":
+                self.parse(frame, name)
+        return [feature.encode(parsed[feature.column]) for feature in features]

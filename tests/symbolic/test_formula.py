@@ -3,8 +3,8 @@ import pytest
 import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
-
 from skevo.exports.sympy_form import to_sympy
+
 from skevo.formulas.formula import evaluate, to_lines, to_text
 from skevo.formulas.parsing import parse, written_name
 from skevo.symbolic.front import formula_from_state, formula_to_state

@@ -6,7 +6,7 @@ import pytest
 import sympy
 from numpy.testing import assert_allclose
 
-from skevo.exports.sympy_features import Text
+from skevo.exports.sympy_functions import Text
 
 TEXTS = [
     *("N", "E", "I", "lambda", "a b", "rain_%", "重さ", "x1", "np", "X", "y", "{inputs}", "None"),
@@ -69,6 +69,6 @@ def test_sympy_covers_gaps_and_categories(line, clean):
     assert_allclose(lambdified(line, X), line.predict(X))
     assert expression.coeff(count) == pytest.approx(-1, abs=0.3)
     assert r"\left[kind = \text{elm}\right]" in sympy.latex(expression)
-    assert pickle.loads(pickle.dumps(expression)) == expression
+    assert pickle.loads(pickle.dumps(expression)) == expression.doit()
     first = {size: sympy.nan, count: X["count"][0], flag: int(X["flag"][0]), kind: Text(X.kind[0])}
     assert float(sympy.N(expression).subs(first)) == pytest.approx(line.predict(X)[0])

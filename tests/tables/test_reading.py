@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skevo.tables.learning import MAX_INDICATORS
+from skevo.tables.learning import MOST_INDICATORS
 from skevo.tables.table import BLOCK_ROWS
 
 SAME_TABLE = {
@@ -133,7 +133,7 @@ def test_two_categories_need_one_indicator_and_a_gap_is_a_third(line):
     X = pd.DataFrame({"sex": ["F", "F", "F", "M", "M", "F"]})
     assert labels(line.fit(X, range(6))) == ["sex == 'M'"]
     X.loc[0, "sex"] = None
-    assert labels(line.fit(X, range(6))) == ["sex == 'F'", "sex == 'M'"]
+    assert labels(line.fit(X, range(6))) == ["sex == 'F'", "sex == 'M'", "missing(sex)"]
 
 
 @pytest.mark.parametrize(
@@ -146,11 +146,10 @@ def test_categories_may_look_like_numbers(line, cells):
     assert_allclose(exported["predict"](X), y)
 
 
-def test_category_codes_match_by_value_but_not_as_text(line):
+def test_category_codes_match_by_value_whatever_their_type(line):
     line.fit(pd.DataFrame({"code": pd.Categorical([1, 2, 3] * 3)}), [5, 0, 9] * 3)
     assert_allclose(line.predict(pd.DataFrame({"code": [3.0, 1.0]})), [9, 5])
-    with pytest.raises(ValueError, match=r"'code'.*type that it had"):
-        line.predict(pd.DataFrame({"code": ["3", "1"]}))
+    assert_allclose(line.predict(pd.DataFrame({"code": ["3", "1"]})), [9, 5])
 
 
 def test_only_the_commonest_of_many_categories_get_indicators(line):
@@ -158,7 +157,7 @@ def test_only_the_commonest_of_many_categories_get_indicators(line):
     X = pd.DataFrame({"town": [f"t{code}" for code in codes], "x": np.arange(len(codes))})
     line.fit(X, codes == 1)
     assert "town == 't1'" in labels(line)
-    assert len(labels(line)) <= MAX_INDICATORS + 1
+    assert len(labels(line)) <= MOST_INDICATORS + 1
 
 
 def test_an_identifier_is_dropped_even_if_whole_rows_repeat(line, clean):

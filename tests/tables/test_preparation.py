@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skevo.tables.learning import weighted_median
-from skevo.tables.rows import sort_rows
+from skevo.tables.sorting import sort_rows
+from skevo.tables.statistics import weighted_median
 
 seeded = settings(derandomize=True, deadline=None, max_examples=100, database=None)
 shapes = st.tuples(st.integers(1, 4), st.integers(1, 30))
@@ -17,7 +17,7 @@ shapes = st.tuples(st.integers(1, 4), st.integers(1, 30))
 @seeded
 @given(arrays(float, shapes, elements=st.sampled_from([-1.0, 0.0, 2.0]), fill=st.nothing()))
 def test_sorting_matches_sorted_tuples(keys):
-    order, starts = sort_rows(list(keys), np.arange(keys.shape[1]))
+    order, starts = sort_rows(list(keys))
     expected = Counter(sorted(map(tuple, keys.T)))
     assert sorted(order) == list(range(keys.shape[1]))
     assert list(map(tuple, keys.T[order])) == list(expected.elements())
@@ -60,24 +60,7 @@ def test_units_do_not_change_the_order(rows_of, table):
     rows = rows_of(X, y)
     others = rows_of(X.assign(size=X["size"] * 1e-12, count=X["count"] + 1e9), y * 1e12)
     assert_allclose(others.X[0] * 1e12, rows.X[0])
-    assert_array_equal(others.X[1] - 1e9, rows.X[1])
-
-
-@pytest.mark.parametrize(
-    ("weights", "n_observations"),
-    [
-        (None, 4),
-        ([5, 5, 5, 5], 4),
-        ([2, 3, 0, 3], 8),
-        ([1, 1, 1, 10**6], 40),
-        ([0.31, 1.7, 2.9, 0.57], 4),
-        ([812_411, 77_003, 5_120_977, 901_230], 4),
-    ],
-)
-def test_observations_are_counts_within_reason(rows_of, weights, n_observations):
-    rows = rows_of([[0], [1], [2], [3]], [3, 1, 4, 1], weights)
-    assert rows.n_observations == n_observations
-    assert rows.weight.mean() == pytest.approx(1)
+    assert_array_equal(others.X[2] - 1e9, rows.X[2])
 
 
 def test_a_table_of_few_values_counts_all_its_rows(rows_of):

@@ -1,0 +1,53 @@
+"""The built-in functions of formulas. To add one, add a row to `BUILT_IN`.
+
+Its kernel, derivative, range, NumPy source and SymPy form all follow from that row, and
+`function_set` accepts its name.
+"""
+
+from typing import NamedTuple
+
+
+class Function(NamedTuple):
+    """A function of one argument, `a`, or of two, `a` and `b`.
+
+    Its expressions may call any function of NumPy, or else of `math`, by its bare name. Unless it
+    is a wave, it must be monotonic on each side of 0, which is how its range is found.
+    """
+
+    name: str
+    value: str
+    slopes: tuple[str, ...]  # The derivative by each argument; it may use the result, `out`.
+    is_wave: bool = False  # A wave ranges from -1 to 1.
+    unprotected: str = ""  # If `value` hides a pole, this is the expression that shows it.
+
+    @property
+    def arity(self) -> int:
+        return len(self.slopes)
+
+
+BUILT_IN = (
+    Function("add", "a + b", ("1", "1")),
+    Function("sub", "a - b", ("1", "-1")),
+    Function("mul", "a * b", ("b", "a")),
+    Function("div", "a / b", ("1 / b", "-out / b")),
+    Function("square", "a * a", ("2 * a",)),
+    Function("sqrt", "sqrt(a)", ("where(equal(out, 0), 0, 0.5 / out)",)),
+    Function("exp", "exp(a)", ("out",)),
+    Function("log", "log(a)", ("1 / a",)),
+    Function("sin", "sin(a)", ("cos(a)",), is_wave=True),
+    Function("cos", "cos(a)", ("-sin(a)",), is_wave=True),
+    Function("tanh", "tanh(a)", ("1 - out * out",)),
+    Function("abs", "abs(a)", ("copysign(1, a)",)),
+    Function("max", "maximum(a, b)", ("where(a < b, 0, 1)", "where(a < b, 1, 0)")),
+    Function("min", "minimum(a, b)", ("where(a < b, 1, 0)", "where(a < b, 0, 1)")),
+    # These two are the protected forms of the PORTS paper.
+    Function("pdiv", "where(equal(b, 0), 1, a / b)", ("1 / b", "-out / b"), unprotected="a / b"),
+    Function("rlog", "where(equal(a, 0), 0, log(abs(a)))", ("1 / a",), unprotected="log(abs(a))"),
+)
+BY_NAME = {function.name: function for function in BUILT_IN}
+
+DEFAULT_FUNCTIONS = (
+    *("add", "sub", "mul", "div", "square", "sqrt"),
+    *("exp", "log", "sin", "cos", "tanh", "abs"),
+)
+PAPER_FUNCTIONS = ("add", "sub", "mul", "pdiv", "sin", "cos", "exp", "rlog")

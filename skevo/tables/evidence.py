@@ -1,0 +1,83 @@
+"""How many independent observations a table holds, which decides how large a model may be.
+
+A copy of a row is no new evidence. A row counts again only as far as chance explains its repeat,
+as it does where X and y both take few values. Everything here is continuous in the weights.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.kernels.arrays import Doubles
+from skevo.tables.sorting import sort_rows
+
+# Of so many distinct rows, chance gives all the repeats a common factor once in 500 tables.
+_ROWS_TO_TELL_COPIES = 9
+# Weights that are counts stand for at most so many observations of one row.
+_LARGEST_COUNT = 1e6
+# A model absorbs a few heavy rows with a constant each, so they do not discount the others.
+_HEAVY_ROWS = 5
+
+
+def count_observations(
+    X: Sequence[NDArray[Any]],
+    y: Doubles,
+    repeats: Doubles,
+    weight: Doubles,
+    heaviest: float,
+    n_levels: float,
+) -> tuple[Doubles, float]:
+    """Give the observations that each distinct row stands for, and their effective number.
+
+    `X` lists the columns. `weight` is each row's total as a share of the `heaviest`. `n_levels` is
+    the number of combinations that the columns can take, or infinity unless all are categories.
+    """
+    given, chance = repeats, 0.0
+    if len(X) and (repeats.max() > 1 or heaviest > 1):
+        order, starts = sort_rows(X)
+        cells = np.empty_like(order)
+        cells[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(y)))
+        if repeats.max() == 1 and np.mean(np.bincount(cells)[cells] > 1) > 0.5:
+            given = (weight * heaviest).clip(1, _LARGEST_COUNT)  # The table is a tally of outcomes.
+        if given.max() > 1:
+            chance = max(_share_by_chance(cells, y, given, repeats), len(starts) / n_levels)
+    counts = 1 + chance * (given - 1)
+    return counts, float(counts.sum() * _efficiency(weight / given**chance, y))
+
+
+def _share_by_chance(
+    cells: NDArray[np.intp], y: Doubles, given: Doubles, repeats: Doubles
+) -> float:
+    """Estimate which share of the repeats chance explains.
+
+    A cell is the rows that share their X. If it shows several outcomes, X does repeat there. If
+    those outcomes make up a share c of the other cells' observations, a new one would repeat with
+    probability c, so k outcomes took about k/(1 - c) observations: the Good-Turing estimate.
+    """
+    outcomes = np.unique(y, return_inverse=True)[1]
+    n_outcomes, in_cell = np.bincount(cells), np.bincount(cells, given)
+    elsewhere = np.bincount(cells, np.bincount(outcomes, given)[outcomes] - given)
+    coverage = elsewhere / np.maximum(given.sum() - in_cell, 1) * (n_outcomes > 1)
+    n_copies = np.gcd.reduce(repeats.astype(int)) if len(y) >= _ROWS_TO_TELL_COPIES else 1
+    likely = np.minimum(in_cell / n_copies, n_outcomes / np.maximum(1 - coverage, 1e-12))
+    return float((likely.sum() - len(y)) / (given.sum() - len(y)))
+
+
+def _efficiency(weight: Doubles, y: Doubles) -> float:
+    """Give Kish's effective sample size under uneven weights, as a share of the rows.
+
+    Weights of 1/y or 1/y**2 describe the noise and waste no row, so the best of the three
+    readings counts.
+    """
+    if weight.min() == weight.max():
+        return 1.0
+    magnitude, best = np.abs(y) / (np.abs(y).max() or 1.0), 1 / len(y)
+    rank = -1 - min(_HEAVY_ROWS, math.isqrt(len(y) - 1))
+    for influence in weight, weight * magnitude, weight * magnitude * magnitude:
+        if ceiling := np.partition(influence, rank)[rank]:
+            capped = np.minimum(influence, ceiling) / ceiling
+            best = max(best, capped.mean() ** 2 / np.mean(capped**2))
+    return best

@@ -1,0 +1,153 @@
+"""From the arguments of `fit` to a table and its training rows, in a canonical form.
+
+Shuffling the user's rows, changing their units, or repeating a row instead of weighting it leaves
+the search the very same rows, in the same order.
+"""
+
+import math
+import zlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.checks.parameters import check_memory
+from skevo.kernels.arrays import Doubles
+from skevo.kernels.random import scramble
+from skevo.tables.cells import Categories, Parsed, as_found, trimmed
+from skevo.tables.effects import estimate_effects
+from skevo.tables.evidence import count_observations
+from skevo.tables.frames import Frame, read_target, read_weights
+from skevo.tables.learning import learn_table
+from skevo.tables.rows import TrainingRows
+from skevo.tables.sorting import sort_rows
+from skevo.tables.table import Column, Table
+
+# A key ignores so many of float32's 23 bits, so that rounding under other units seldom shows.
+_IGNORED_BITS = 11
+_WEIGHT_BITS = 32
+_KEY_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # This is 2**64 over the golden ratio.
+
+
+def prepare(
+    frame: Frame, y: Any, sample_weight: Any, table: Table | None
+) -> tuple[Table, TrainingRows]:
+    """Learn a table, or go on with that of an earlier fit. Effects are estimated either way."""
+    target, given = read_target(y, frame.n_rows), read_weights(sample_weight, frame.n_rows)
+    # Scaling by a power of two loses no digit, and keeps sums of weights from overflowing.
+    exponent = np.frexp(given.max())[1]
+    weight = np.ldexp(given, -exponent)
+    used = slice(None) if weight.all() else weight > 0
+    target, weight = target[used], weight[used]
+    if table is None:
+        found = [_take(as_found(c, frame.describe(at)), used) for at, c in enumerate(frame)]
+        table = learn_table(frame, found, target, weight)
+        columns = {name: found[position] for name, position in table.positions.items()}
+        del found
+    else:
+        columns = {name: _take(_reread(table, frame, name), used) for name in table.positions}
+
+    key = _keys(table, columns, target)
+    order, starts = sort_rows([key, target, *map(_comparable, columns.values())])
+    taken, repeats = order[starts], np.diff(starts, append=len(order)).astype(float)
+    weight = np.add.reduceat(weight[order], starts)
+    for name in columns:
+        columns[name] = _take(columns[name], taken)
+    heaviest = np.ldexp(weight.max(), np.clip(exponent, -100, 100))
+    weight = _rounded(weight / weight.max())
+    cells = list(map(_comparable, columns.values()))
+    counts, n_observations = count_observations(
+        cells, target[taken], repeats, weight, heaviest, _count_levels(columns)
+    )
+    del cells
+
+    check_memory(8 * len(table.features) * len(taken), "Use fewer rows or columns of X.")
+    X = np.empty((len(table.features), len(taken)))
+    for values, feature in zip(X, table.features, strict=True):
+        values[:] = feature.encode(columns[feature.column])
+    rows = TrainingRows(
+        X, target[taken], weight / weight.mean(), n_observations, counts, key[taken]
+    )
+    return _with_effects(table, rows, columns)
+
+
+def _rounded(weight: Doubles) -> Doubles:
+    """Drop the last bits, which differ between weights of the same proportions."""
+    mantissa, exponent = np.frexp(weight)
+    return np.ldexp(np.round(np.ldexp(mantissa, _WEIGHT_BITS)), exponent - _WEIGHT_BITS)
+
+
+def _reread(table: Table, frame: Frame, name: str) -> Parsed:
+    column = table.parse(frame, name)
+    is_exact = any(each.kind == "equals" for each in table.features if each.column == name)
+    return trimmed(column) if isinstance(column, Categories) and not is_exact else column
+
+
+def _take(column: Parsed, rows: Any) -> Parsed:
+    return (
+        column._replace(codes=column.codes[rows])
+        if isinstance(column, Categories)
+        else column[rows]
+    )
+
+
+def _comparable(column: Parsed) -> NDArray[Any]:
+    """Give values that are equal where the cells are, as gaps in numbers would not be."""
+    if isinstance(column, Categories):
+        return column.codes
+    return np.where(np.isnan(column), np.inf, column) if np.isnan(column).any() else column
+
+
+def _keys(table: Table, columns: dict[str, Parsed], y: Doubles) -> NDArray[np.uint64]:
+    key = _bits(table.target, y).astype(np.uint64)
+    for name, column in columns.items():
+        key *= _KEY_MULTIPLIER
+        key += _bits(table.columns[table.positions[name]], column)
+    return scramble(key)  # type: ignore[arg-type, return-value]
+
+
+@np.errstate(all="ignore")
+def _bits(described: Column, column: Parsed) -> NDArray[np.uint32]:
+    """Reduce each cell to bits: a category's checksum, or a number's rounded place in its range."""
+    if isinstance(column, Categories):
+        texts = [ascii(value).casefold().encode() for value in [*column.values, None]]
+        return np.array(list(map(zlib.crc32, texts)), np.uint32)[column.codes]
+    place = _comparable(column) - described.low
+    place /= (described.high - described.low) or 1.0
+    bits = (place.astype(np.float32) + np.float32(0)).view(np.uint32)
+    return (bits + (1 << _IGNORED_BITS - 1)) >> _IGNORED_BITS
+
+
+def _count_levels(columns: dict[str, Parsed]) -> float:
+    """Count the combinations that the columns can take, if all are categories or flags."""
+    n_levels = 1.0
+    for column in columns.values():
+        levels = len(np.unique(_comparable(column)))
+        if levels > 2 and not isinstance(column, Categories):
+            return math.inf
+        n_levels *= levels
+    return n_levels
+
+
+def _with_effects(
+    table: Table, rows: TrainingRows, columns: dict[str, Parsed]
+) -> tuple[Table, TrainingRows]:
+    grouped = {
+        index: column
+        for index, feature in enumerate(table.features)
+        if feature.kind == "effect" and isinstance(column := columns[feature.column], Categories)
+    }
+    if not grouped:
+        return table, rows
+    names = {table.features[index].column for index in grouped}
+    covariates = [at for at, feature in enumerate(table.features) if feature.column not in names]
+    estimates = estimate_effects(rows, covariates, [each.codes + 1 for each in grouped.values()])
+    features = list(table.features)
+    for (index, column), (effects, cross_fitted) in zip(grouped.items(), estimates, strict=True):
+        categories = [None, *column.values]
+        seen = np.unique(column.codes + 1).tolist()
+        by_category = {categories[code]: float(effects[code]) for code in seen}
+        features[index] = replace(features[index], arguments=(by_category,))
+        rows.X[index], rows.effects[index] = cross_fitted, effects[column.codes + 1]
+    return replace(table, features=features), rows

@@ -1,7 +1,7 @@
 """Trees scored a second in whole runs, on one core, beside pyoperon, gplearn and DEAP.
 
 Regression: population 1,000, at most 50 nodes, no constant fitting, every tree on every row.
-skevo counts the twins within a generation once. Needs the `bench` extra.
+skevo counts the twins within a generation once. Needs the `buffer` extra.
 """
 
 import operator
@@ -19,11 +19,11 @@ from skevo import PORTSRegressor, SGPRegressor
 from skevo.kernels.random import new_stream
 from skevo.kernels.threads import Threads
 from skevo.search import SGP, RoyalTree, evolve
-from skevo.symbolic.genes import to_formula
 from skevo.trees.creation import ramped_half_and_half
-from skevo.trees.errors import ErrorSums
+from skevo.trees.encoding import to_formula
 from skevo.trees.flat import NODE, Grammar
-from skevo.trees.functions import ADD, FIRST_INPUT, MUL, arities
+from skevo.trees.scoring import ErrorSums
+from skevo.trees.symbols import ADD, FIRST_INPUT, MUL, arities
 
 ARITHMETIC = ("add", "sub", "mul", "div")
 FUNCTION_SETS = {"arithmetic": ARITHMETIC, "+ sin, cos, exp": (*ARITHMETIC, "sin", "cos", "exp")}

@@ -4,59 +4,62 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skevo.checks.parameters import check_flag, check_integer
+from skevo.checks.parameters import check_flag, check_integer, check_real
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.methods import Method, Rates
 from skevo.search.objective import Objective
 from skevo.search.population import Population
 from skevo.trees.flat import Indices, distinct, fingerprints
-from skevo.trees.offspring import Brood
+from skevo.trees.offspring import Offspring
 
 # Making a node takes about as long as this many operations on one row.
 _WORK_PER_NODE = 40
 
 
-@dataclass(frozen=True)
-class Settings:
-    """With only the first two given, these are the PORTS paper's."""
+@dataclass(frozen=True, kw_only=True)
+class EvolutionSettings:
+    """How a population evolves. With only the first three given, it is as in the PORTS paper."""
 
+    method: Method
     population_size: int
     tournament_size: int
-    cache: bool = False  # remember the loss of every tree
-    restart_after: int | None = None  # generations without progress
-    n_survivors: int | None = None  # of old and new trees, keep so many of the best shapes
-    mutant_share: float = 0.0  # of the children, made by `Objective.mutate`
+    cache: bool = False  # If so, the loss of every tree is remembered.
+    restart_after: int | None = None  # So many generations without progress bring a restart.
+    n_survivors: int | None = None  # Of old and new trees, so many of the best shapes live on.
+    mutant_share: float = 0.0  # This share of the children is made by `Objective.mutate`.
 
     def __post_init__(self) -> None:
         check_integer("population_size", self.population_size, 1)
         check_integer("tournament_size", self.tournament_size, 1, 1000)
         check_flag("cache", self.cache)
+        check_real("mutant_share", self.mutant_share, 0, 1)
         if self.restart_after is not None:
             check_integer("restart_after", self.restart_after, 1)
 
 
 class Evolution:
-    """After each `step`, the attributes describe the latest generation."""
+    """One population of trees. After each `step`, the attributes describe the latest generation."""
 
-    def __init__(self, objective: Objective, method: Method, settings: Settings, seed: int) -> None:
-        self.objective, self.method, self.settings, self.seed = objective, method, settings, seed
+    def __init__(self, objective: Objective, settings: EvolutionSettings, seed: int) -> None:
+        self.objective, self.settings, self.seed = objective, settings, seed
+        self.method = settings.method
         self.grammar = objective.grammar
         self.population = Population(settings.population_size, self.grammar)
         self.generation = 0
-        self.age = 0  # generations since the last restart
+        self.age = 0  # This counts the generations since the last restart.
         self.n_stalled = 0
         self.record = np.inf
         self.rates: Rates = {}
-        self.scored = np.empty(0, np.int64)  # the rows really scored, in order
-        self.fragment_counts = np.empty(0, np.int64)  # by size
+        self.scored = np.empty(0, np.int64)  # These rows were really scored, in this order.
+        self.fragment_counts = np.empty(0, np.int64)  # They are indexed by size.
         self._known_hashes, self._known_losses = np.zeros(1, np.uint64), np.full(1, np.inf)
 
     def step(self, threads: Threads) -> None:
         population = self.population
         key = derive_key(self.seed, self.generation)
         if self.n_stalled == self.settings.restart_after or not len(population.members):
-            population.members = population.members[:0]
+            self.restart()
             self.age, self.n_stalled, self.record, self.rates = 0, 0, np.inf, {}
         children = population.free_rows()
         if self.age:
@@ -74,6 +77,10 @@ class Evolution:
             self.record, self.n_stalled = best, 0
         self.generation += 1
         self.age += 1
+
+    def restart(self) -> None:
+        """Make the next generation a first one."""
+        self.population.members = self.population.members[:0]
 
     def _breed(self, children: Indices, key: int, threads: Threads) -> None:
         population, trees = self.population, self.population.trees
@@ -93,7 +100,11 @@ class Evolution:
                 (recombine, children[middle:stop]),
             ):
                 if len(rows):
-                    make(Brood(trees, selected, rows, population.n_fragments, counts[worker], key))
+                    make(
+                        Offspring(
+                            trees, selected, rows, population.n_fragments, counts[worker], key
+                        )
+                    )
 
         threads.share(task, len(children), population.tree_sizes(selected).sum() * _WORK_PER_NODE)
         self.fragment_counts = counts.sum(axis=0)

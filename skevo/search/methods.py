@@ -8,17 +8,18 @@ import numpy as np
 
 from skevo.checks.parameters import check_flag, check_real
 from skevo.search.population import Population
-from skevo.trees.crossover import Bench, cross_children
+from skevo.trees.crossover import TreeBuffer, cross_children
 from skevo.trees.flat import Grammar, Indices, Nodes
-from skevo.trees.offspring import Brood
+from skevo.trees.offspring import Offspring
 from skevo.trees.sampling import Draft, LabelIndex, Transitions, sample_children
 
-# The settings that a method may change as a run goes on. They appear in its history.
+# A method may change these settings as a run goes on. They appear in its history.
 Rates = dict[str, float]
-Breeder = Callable[[Brood], None]
+Breeder = Callable[[Offspring], None]
 
-# alpha_ratio="auto" needs fewer twins up to this age; later, selection alone makes many.
-_EARLY = 3
+# alpha_ratio="auto" switches at the first share of twins up to this age, and then at the second,
+# as selection alone makes many later on. All three were chosen on Royal Tree and the sextic.
+_EARLY_AGE, _EARLY_TWINS, _LATE_TWINS = 3, 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class PORTS:
             check_real("alpha_ratio", self.alpha_ratio, 0, 1)
 
     def first_rates(self, population: Population) -> Rates:
-        """The rates for the offspring of a random population."""
+        """Give the rates for the offspring of a random population."""
         return {
             "transition_probability": float(self.transition_probability),
             "alpha_ratio": 0.0 if self.alpha_ratio == "auto" else float(self.alpha_ratio),
@@ -57,7 +58,7 @@ class PORTS:
     def next_rates(
         self, rates: Rates, population: Population, selected: Indices, age: int
     ) -> Rates:
-        """The rates for the offspring of `selected`, given those that made the population.
+        """Give the rates for the offspring of `selected`, given those that made the population.
 
         `age` counts the generations so far, the random one included.
         """
@@ -65,13 +66,16 @@ class PORTS:
         if self.adaptive:
             probability = _schedule(probability, population, selected)
         if self.alpha_ratio == "auto" and not alpha_ratio:
-            alpha_ratio = float(population.twin_share() > (0.5 if age <= _EARLY else 0.8))
+            most_twins = _EARLY_TWINS if age <= _EARLY_AGE else _LATE_TWINS
+            alpha_ratio = float(population.twin_share() > most_twins)
         return {"transition_probability": probability, "alpha_ratio": alpha_ratio}
 
     def breeder(self, trees: Nodes, selected: Indices, grammar: Grammar, rates: Rates) -> Breeder:
         transitions = Transitions(rates["transition_probability"], rates["alpha_ratio"])
         labels = LabelIndex.of(trees, selected, grammar)
-        return lambda brood: sample_children(brood, grammar, transitions, labels, Draft.of(grammar))
+        return lambda offspring: sample_children(
+            offspring, grammar, transitions, labels, Draft.of(grammar)
+        )
 
 
 def _schedule(probability: float, population: Population, selected: Indices) -> float:
@@ -120,7 +124,9 @@ class SGP:
 
     def breeder(self, trees: Nodes, selected: Indices, grammar: Grammar, rates: Rates) -> Breeder:
         chances = float(self.crossover_probability), float(self.mutation_probability)
-        return lambda brood: cross_children(brood, grammar, *chances, Bench.of(grammar))
+        return lambda offspring: cross_children(
+            offspring, grammar, *chances, TreeBuffer.of(grammar)
+        )
 
 
 Method = PORTS | SGP

@@ -5,7 +5,7 @@ import numpy as np
 from skevo.checks.parameters import check_memory
 from skevo.trees.flat import NODE, Grammar, Indices, distinct
 
-# Per node: itself, and its entry in the index that PORTS keeps.
+# A node takes its own bytes, and an entry in the index that PORTS keeps.
 _BYTES_PER_NODE = NODE.itemsize + 4
 
 
@@ -24,7 +24,7 @@ class Population:
         self.members = np.empty(0, np.int64)
 
     def free_rows(self) -> Indices:
-        """Rows for one generation of offspring."""
+        """Find rows for one generation of offspring."""
         is_free = np.ones(len(self.trees), bool)
         is_free[self.members] = False
         return np.flatnonzero(is_free)[: self.size]
@@ -36,11 +36,11 @@ class Population:
         return self.members[self.loss[self.members].argmin()]
 
     def twin_share(self) -> float:
-        """The share of members that repeat another."""
+        """Give the share of members that repeat another."""
         return 1 - len(distinct(self.trees, self.members)) / len(self.members)
 
     def tournament_winners(self, tournament_size: int, key: int) -> Indices:
-        """`size` winners, repeats kept."""
+        """Hold as many tournaments as the population has trees. A tree may win several."""
         draws = np.random.default_rng(key).integers(
             len(self.members), size=(self.size, tournament_size)
         )

@@ -40,15 +40,15 @@ class Problem(Objective):
     max_size: int = 1000
 
     def fitness(self, tree: Tree) -> float:
-        """The fitness of a tree, which has a `symbol` and `children`."""
+        """Give the fitness of a tree, which has a `symbol` and `children`."""
         raise NotImplementedError(f"{type(self).__name__} must define fitness(self, tree).")
 
     def fitness_of_rows(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
-        """The fitness of flat trees. A compiled problem overrides this instead of `fitness`."""
+        """Score flat trees. A compiled problem overrides this instead of `fitness`."""
         return np.array([float(self.fitness(tree)) for tree in self.read(trees, rows)])
 
     def score(self, tree: Tree | str) -> float:
-        """The fitness of a tree or of its text, such as ``"B(A(x), x)"``."""
+        """Give the fitness of a tree or of its text, such as ``"B(A(x), x)"``."""
         numbers = {name: number for number, name in enumerate(self._names)}
         prefix = [numbers[node.symbol] for node in parse(str(tree), self.symbols).walk()]
         flat = from_symbols(prefix, [0.0] * len(prefix), self.grammar.arity)
@@ -56,13 +56,13 @@ class Problem(Objective):
             return float(self.fitness_of_rows(flat[None], np.zeros(1, np.int64), threads)[0])
 
     def read(self, trees: Nodes, rows: Iterable[int]) -> Iterator[Tree]:
-        """The readable forms of flat trees."""
+        """Give the readable forms of flat trees."""
         names, arity = self._names, self.grammar.arity.tolist()
         return (decode(trees[row], names, arity) for row in rows)
 
     @property
     def sign(self) -> int:
-        """Turns a fitness into a loss, and back."""
+        """The factor that turns a fitness into a loss, and back."""
         return -1 if self.maximise else 1
 
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:

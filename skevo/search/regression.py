@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skevo.checks.parameters import check_real
+from skevo.formulas.formula import call, variable
+from skevo.formulas.function_set import FunctionSet
+from skevo.formulas.functions import PAPER_FUNCTIONS
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem
-from skevo.trees.errors import ErrorSums
 from skevo.trees.flat import Grammar, Indices, Nodes
-from skevo.trees.functions import (
-    FIRST_INPUT,
-    FUNCTIONS,
-    PAPER_FUNCTIONS,
-    arities,
-    function_symbols,
-)
+from skevo.trees.scoring import Scorer
+from skevo.trees.symbols import FIRST_INPUT, SYMBOLS, arities, symbols_of
+
+# A loss must fall to this share of the record to put off a restart. It is a rule of thumb.
+_PROGRESS = 0.95
 
 
 class SymbolicRegression(Problem):
@@ -58,24 +58,24 @@ class SymbolicRegression(Problem):
         check_real("tolerance", tolerance, 0)
         n_inputs = len(columns) - 2
         self._variables = ["x"] if n_inputs == 1 else [f"x{index}" for index in range(n_inputs)]
-        self._functions = function_symbols(function_set)
-        self._errors = ErrorSums(columns, "absolute_error")
-        self.symbols = {FUNCTIONS[f].name: FUNCTIONS[f].arity for f in self._functions}
+        self._functions = FunctionSet.named(function_set)
+        self._scorer = Scorer(columns, call("abs", variable(0)))
+        self.symbols = {function.name: function.arity for function in self._functions.functions}
         self.symbols |= dict.fromkeys(self._variables, 0)
         self.target, self.max_depth = tolerance, max_depth
 
     def fitness_of_rows(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
-        return self._errors(trees, rows, threads)
+        return self._scorer(trees, rows, threads)
 
     def is_progress(self, loss: float, record: float) -> bool:
-        return loss < 0.95 * record
+        return loss < _PROGRESS * record
 
     @property
     def _names(self) -> list[str]:
-        return [function.name for function in FUNCTIONS] + ["constant", *self._variables]
+        return [*SYMBOLS, *[""] * (FIRST_INPUT - len(SYMBOLS)), *self._variables]
 
     @property
     def grammar(self) -> Grammar:
         arity = arities(len(self._variables))
-        used = [*self._functions, *range(FIRST_INPUT, len(arity))]
+        used = [*symbols_of(self._functions), *range(FIRST_INPUT, len(arity))]
         return Grammar.of(arity, used, -1, **self._limits)

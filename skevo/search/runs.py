@@ -12,7 +12,7 @@ from skevo.checks.parameters import check_integer, check_jobs, seed_from
 from skevo.kernels.progress import progress_bar
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
-from skevo.search.loop import Evolution, Settings
+from skevo.search.loop import Evolution, EvolutionSettings
 from skevo.search.methods import Method
 from skevo.search.problem import Problem
 from skevo.trees.flat import Indices
@@ -92,9 +92,15 @@ def evolve(
         raise TypeError(f"method must be PORTS(...) or SGP(...), not {method!r}.")
     check_integer("generations", generations, 1)
     check_jobs(n_jobs)
-    settings = Settings(population_size, tournament_size, cache, restart_after)
+    settings = EvolutionSettings(
+        method=method,
+        population_size=population_size,
+        tournament_size=tournament_size,
+        cache=cache,
+        restart_after=restart_after,
+    )
     log = _Log(problem)
-    evolution = Evolution(problem, method, settings, seed_from(random_state))
+    evolution = Evolution(problem, settings, seed_from(random_state))
     with Threads(n_jobs) as threads:
         while evolution.generation < generations and not log.solved:
             evolution.step(threads)

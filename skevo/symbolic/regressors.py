@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Literal
 
+from skevo.formulas.functions import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS
 from skevo.search.methods import PORTS, SGP
 from skevo.symbolic.estimator import TreeRegressor
-from skevo.trees.functions import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS
 
 _PUBLISHED = {
     "population_size": 500,
@@ -33,9 +33,9 @@ _DOCSTRING = """{summary}
         The trees made in each generation.
     generations : int or None, default=260
         The total over warm starts. None runs until `max_time`.
-    function_set : tuple of str, default=all but the last two
-        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, and the paper's
-        protected pdiv and rlog. Fitted coefficients bring +, - and * with them in any case.
+    function_set : tuple of str, default=the first twelve
+        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, max, min, and the
+        paper's protected pdiv and rlog. Coefficients bring +, - and * with them in any case.
     max_size : int, default=150
         A hard limit on `complexity_`, up to 2000.
     max_depth : int, default=10
@@ -74,6 +74,10 @@ _DOCSTRING = """{summary}
         The `complexity`, training `loss` and `formula` of the best formula of each size.
     complexity_ : int
         The operators, variables and numbers in `formula_`.
+    effects_ : dict of str to Series
+        The table of each `effect(column)` in the formula.
+    ignored_columns_ : list of str
+        The columns that were left out: identifiers, constants and copies.
     history_ : DataFrame
         A row per generation, with the lowest training loss so far in `best_loss`.
     n_evaluations_ : int

@@ -1,140 +1,196 @@
-"""One fit of a tree regressor: its populations, its best formulas, and its stored state."""
+"""One fit of a tree regressor: the strategies take turns, and then a formula is selected."""
 
-import hashlib
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from skevo.base.protocols import State, TrainingRows
-from skevo.formulas.formula import Formula
+from skevo.base.fitted import Fitted
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import Formula, number
 from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
-from skevo.search.loop import Evolution, Settings
-from skevo.search.methods import Method
-from skevo.storage.state import read_array, read_integer, read_list, read_state, read_text
-from skevo.symbolic.choice import Judge
-from skevo.symbolic.front import Front, formula_from_state, formula_to_state
-from skevo.symbolic.lane import Lane, Options, PlainLane
+from skevo.storage.state import State, read_list
+from skevo.symbolic.constraints import Constraints, box_of
+from skevo.symbolic.front import Front
+from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
+from skevo.symbolic.residuals import Yardstick
+from skevo.symbolic.selection import Selection
+from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies import all_strategies
+from skevo.symbolic.strategies.strategy import Strategy
+from skevo.tables.rows import TrainingRows
+from skevo.tables.sampling import hard_rows, stratified_sample
 
-# The final formulas are refitted and sifted on this many rows; on fewer if time is short.
-FINAL_ROWS, HURRIED_ROWS = 32_768, 4096
+# These are rules of thumb.
+# The final formulas are refitted and sifted on so many rows, or on fewer if time is short.
+_FINAL_ROWS, _HURRIED_ROWS = 32_768, 4096
 _SHORT_TIME, _GRACE_SECONDS = 2.0, 0.1
+# In a table too large for that, all rows are checked at these generations for hard ones.
+_CHECKED_GENERATIONS, _LARGE_TABLE = (8, 40, 160, 640, 2560), 8192
+# If a formula is exact on its sample but not on all rows, so many of the worst join the sample.
+_COUNTEREXAMPLES = 8
+# After an exact fit, a shorter one is sought for so many generations for each node beyond these.
+_PATIENCE_PER_NODE, _SHORT_ENOUGH = 3, 10
 
 
-@dataclass(frozen=True)
-class Search:
-    """The estimator's parameters, checked."""
+class FormulaRun:
+    """Implements `skevo.base.protocols.Run`."""
 
-    options: Options
-    method: Method
-    settings: Settings
-    seed: int
-
-
-class Run(ABC):
-    def __init__(self, rows: TrainingRows, search: Search, lanes: Sequence[Lane]) -> None:
-        self.rows, self.search, self.lanes = rows, search, lanes
-        self.judge = Judge(rows, search.options)
-        self.stop_reason: str | None = None
-        self.generation, self.earlier_evaluations, self.best_loss = 0, 0, math.inf
-        self.found: list[Formula] = []  # beside those that the lanes remember
-
-    @abstractmethod
-    def step(self, threads: Threads) -> dict[str, Any]: ...
+    def __init__(self, rows: TrainingRows, texts: list[str], settings: TreeSettings, seed: int):
+        self._rows, self._texts, self._settings = rows, texts, settings
+        self._yardstick = Yardstick.of(rows, settings.loss)
+        self._given: list[Formula] = []
+        self._constraints = Constraints(settings, box_of(rows))
+        self._selection = Selection(rows, self._yardstick, self._constraints, self._given)
+        self._polisher = Polisher.of(rows, self._yardstick, settings)
+        self._constant = number(self._yardstick.centre)
+        self.stop_reason = _nothing_to_learn(rows)
+        self._strategies = [
+            kind(rows, settings, derive_key(seed, kind.name))  # type: ignore[arg-type]
+            for kind in all_strategies()
+            if not self.stop_reason and kind.suits(rows, settings)
+        ]
+        self._credit = dict.fromkeys(self._strategies, 0.0)
+        self._least_unexplained = dict.fromkeys(self._strategies, math.inf)
+        self._found: list[Formula] = []  # These are candidates beside those of the strategies.
+        self._checked_records = {math.inf}
+        self._generation, self._earlier_evaluations = 0, 0
+        self._best_loss = self._last_generation = math.inf
+        self._hard = np.empty(0, np.int64)
+        self._hurried_sample = rows.head(_HURRIED_ROWS)
+        self._look_for_hard_rows(self._constant)
 
     @property
     def n_evaluations(self) -> int:
-        return self.earlier_evaluations + sum(lane.n_evaluations for lane in self.lanes)
+        return self._earlier_evaluations + sum(each.n_evaluations for each in self._strategies)
 
     def start_from(self, formula: Formula) -> None:
-        self.found.append(formula)
-        for lane in self.lanes:
-            lane.add_seed(formula)
+        """Take a user's formula as a seed and, with its numbers refitted, as a candidate."""
+        if not self._constraints.admit(formula):
+            raise ValueError("It is outside max_size, max_depth or function_set.")
+        X = self._hurried_sample.X
+        if not all(np.isfinite(evaluate(part, X)).all() for part in formula.walk()):
+            raise ValueError("It is undefined on some training rows.")
+        self._given.append(formula)
+        if self._settings.least_squares:
+            self._given.append(self._polisher.refit(formula, self._hard))
+        for strategy in self._strategies:
+            for each in self._given[-2:]:
+                strategy.add_formula(each)
+
+    def resume(self, previous: Fitted) -> None:
+        """Go on from an earlier fit. Its trees are scored anew, as the rows may be others."""
+        front, population = previous.model, previous.population
+        assert isinstance(front, Front)
+        self._generation, self._earlier_evaluations = len(previous.history), previous.n_evaluations
+        self._found += [entry.formula for entry in front.entries]
+        share = self._yardstick.unexplained(front.entry.formula, self._rows.as_predicted())
+        if math.isclose(
+            self._yardstick.in_units(share), front.entry.loss
+        ):  # The rows are the same.
+            self._best_loss = float(previous.history["best_loss"].iloc[-1])
+        for strategy in self._strategies:
+            stored = (
+                read_list(population, strategy.name, str) if strategy.name in population else []
+            )
+            strategy.resume(stored, self._texts, self._generation)
+
+    def step(self, threads: Threads) -> dict[str, Any]:
+        if not self._strategies:
+            self._note_loss(self._constant)
+            return {"best_loss": self._best_loss, "mean_size": 1.0}
+        strategy = self._next_turn()
+        strategy.step(threads)
+        evolution = strategy.evolution
+        sizes = evolution.population.tree_sizes(evolution.population.members)
+        self._track_loss(strategy)
+        is_settled = evolution.n_stalled >= 2 and evolution.record not in self._checked_records
+        if strategy.unexplained < NEARLY_EXACT and is_settled:
+            self._checked_records.add(evolution.record)
+            self._check_exact(strategy)
+        if self._generation >= self._last_generation:
+            self.stop_reason = "exact_fit"
+        self._generation += 1
+        if self._generation in _CHECKED_GENERATIONS and len(self._rows.y) > _LARGE_TABLE:
+            leader = max(self._strategies, key=lambda each: each.share(self._generation, math.inf))
+            self._look_for_hard_rows(leader.best_formula())
+        return {"best_loss": self._best_loss, "mean_size": sizes.mean(), **evolution.rates}
 
     def finish(self, seconds: float) -> Front:
         deadline = now() + max(seconds, _GRACE_SECONDS)
-        n_rows = HURRIED_ROWS if seconds < _SHORT_TIME else FINAL_ROWS
-        front = self.judge.front(self._candidates(n_rows, deadline), n_rows, deadline)
-        self.found = [entry.formula for entry in front.entries]
-        return front
+        n_rows = _HURRIED_ROWS if seconds < _SHORT_TIME else _FINAL_ROWS
+        sample = stratified_sample(self._rows, n_rows, self._hard)
+        is_fitted = self._settings.least_squares or not self._strategies
+        candidates = [self._constant] * is_fitted + self._given + self._found
+        for strategy in self._strategies:
+            formulas = strategy.candidates(sample)
+            candidates += formulas
+            if is_fitted and now() < deadline:
+                candidates += self._polisher.best_of(formulas, self._selection, self._hard)
+        return self._selection.front(candidates, sample, deadline)
 
-    def to_state(self) -> State:
-        return {
-            "generation": self.generation,
-            "n_evaluations": self.n_evaluations,
-            "signature": self._signature(),
-            "best_loss": np.array([self.best_loss]),
-            "found": [formula_to_state(formula) for formula in self.found],
-            "lanes": {
-                lane.name: lane.to_state(each.population.trees, each.population.members)
-                for lane, each in zip(self.lanes, self.evolutions, strict=True)
-            },
-        }
+    def records(self) -> dict[str, pd.DataFrame]:
+        return {}
 
-    def resume(self, state: State) -> None:
-        """Each lane's next generation scores its stored trees anew, as the rows may be others."""
-        self.generation = read_integer(state, "generation")
-        self.earlier_evaluations = read_integer(state, "n_evaluations")
-        if read_text(state, "signature") == self._signature():
-            self.best_loss = min(self.best_loss, read_array(state, "best_loss", float, [1]).item())
-        found = read_list(state, "found", dict)
-        self.found += [formula_from_state(formula, len(self.rows.X)) for formula in found]
-        stored = read_state(state, "lanes")
-        for lane, evolution in zip(self.lanes, self.evolutions, strict=True):
-            evolution.generation = self.generation
-            if lane.name in stored:
-                lane.resume(read_state(stored, lane.name))
+    def checkpoint(self) -> Callable[[], State]:
+        writers = {each.name: each.checkpoint(self._texts) for each in self._strategies}
+        return lambda: {name: write() for name, write in writers.items()}
 
-    @cached_property
-    def evolutions(self) -> list[Evolution]:
-        method, seed = self.search.method, self.search.seed
-        return [
-            Evolution(lane, method, lane.adapt(self.search.settings), derive_key(seed, lane.name))
-            for lane in self.lanes
-        ]
+    def _next_turn(self) -> Strategy:
+        """Pick the strategy that is furthest behind its share of the generations."""
+        least = min(self._least_unexplained.values())
+        shares = {each: each.share(self._generation, least) for each in self._strategies}
+        for strategy, share in shares.items():
+            self._credit[strategy] += share
+        chosen = max(self._credit, key=self._credit.__getitem__)
+        self._credit[chosen] -= sum(shares.values())
+        return chosen
 
-    def _history_row(self, evolution: Evolution) -> dict[str, Any]:
-        sizes = evolution.population.tree_sizes(evolution.population.members)
-        return {"best_loss": self.best_loss, "mean_size": sizes.mean(), **evolution.rates}
+    def _track_loss(self, strategy: Strategy) -> None:
+        least, own = self._least_unexplained, strategy.own_loss()
+        if own is not None:
+            self._best_loss = min(self._best_loss, own)
+        elif strategy.unexplained < min(least.values()):
+            self._note_loss(strategy.best_formula())
+        least[strategy] = min(least[strategy], strategy.unexplained)
 
-    def _candidates(self, n_rows: int, deadline: float) -> list[Formula]:
-        return self.found + [formula for lane in self.lanes for formula in lane.candidates(n_rows)]
+    def _note_loss(self, formula: Formula) -> None:
+        unexplained = self._yardstick.unexplained(formula, self._hurried_sample)
+        self._best_loss = min(self._best_loss, self._yardstick.in_units(unexplained))
 
-    def _signature(self) -> str:
-        """Tells whether a stored loss was measured on these rows, and in this way."""
-        rows = self.rows.head(1000)
-        digest = hashlib.sha256(np.vstack([rows.X, rows.y, rows.weight]).tobytes())
-        return f"{self.search.options.loss} {digest.hexdigest()[:16]}"
+    def _check_exact(self, strategy: Strategy) -> None:
+        """Polish a formula that fits its sample, and end the run soon if it fits every row."""
+        formula = self._polisher.exact_form(strategy.best_formula(), self._hard)
+        if formula in self._found or not self._constraints.admit(formula):
+            return
+        self._found.append(formula)
+        excess = self._yardstick.excess_errors(formula, self._rows)
+        if excess.max() <= 1:
+            self._note_loss(formula)
+            patience = _PATIENCE_PER_NODE * max(formula.size - _SHORT_ENOUGH, 0)
+            self._last_generation = min(self._last_generation, self._generation + patience)
+        elif np.median(excess) <= 1:
+            worst = np.argsort(-excess, kind="stable")[:_COUNTEREXAMPLES]
+            self._take_in(worst[excess[worst] > 1], are_counterexamples=True)
 
+    def _look_for_hard_rows(self, formula: Formula) -> None:
+        if len(self._rows.y) > _LARGE_TABLE:
+            hard = hard_rows(self._yardstick.row_losses(formula, self._rows))
+            self._take_in(hard, are_counterexamples=False)
 
-class ConstantRun(Run):
-    """For a table with nothing to learn."""
-
-    def __init__(self, rows: TrainingRows, search: Search) -> None:
-        super().__init__(rows, search, [])
-        self.stop_reason = "exact_fit" if rows.y.min() == rows.y.max() else "no_features"
-        self.found.append(self.judge.constant)
-
-    def step(self, threads: Threads) -> dict[str, Any]:
-        self.best_loss = self.judge.loss(self.judge.unexplained(self.judge.constant, FINAL_ROWS))
-        return {"best_loss": self.best_loss, "mean_size": 1.0}
+    def _take_in(self, rows: np.ndarray, are_counterexamples: bool) -> None:
+        if len(np.setdiff1d(rows, self._hard)):
+            self._hard = np.union1d(self._hard, rows)
+            self._hurried_sample = stratified_sample(self._rows, _HURRIED_ROWS, self._hard)
+        for strategy in self._strategies:
+            strategy.take_in(rows, are_counterexamples)
 
 
-class PlainRun(Run):
-    """The papers' search: one population, and its formulas as they stand."""
-
-    def __init__(self, rows: TrainingRows, search: Search) -> None:
-        super().__init__(rows, search, [PlainLane(rows, search.options)])
-
-    def step(self, threads: Threads) -> dict[str, Any]:
-        (evolution,) = self.evolutions
-        evolution.step(threads)
-        self.generation += 1
-        self.best_loss = min(self.best_loss, float(evolution.record))
-        return self._history_row(evolution)
+def _nothing_to_learn(rows: TrainingRows) -> str | None:
+    if rows.y.min() == rows.y.max():
+        return "exact_fit"
+    return None if len(rows.X) else "no_features"

@@ -41,12 +41,15 @@ def estimate_effects(
             partial[index] = residuals + fitted[index]
             fitted[index] = _shrunk_means(rows, codes, partial[index], n_folds=0)[codes, 0]
             residuals = partial[index] - fitted[index]
-    folds = (rows.key % np.uint64(_FOLDS)).astype(np.intp) + 1
     tables = [_shrunk_means(rows, *each, _FOLDS) for each in zip(groupings, partial, strict=True)]
     return [
-        (spread * table[:, 0], spread * table[codes, folds])
+        (spread * table[:, 0], spread * table[codes, _folds(rows)])
         for table, codes in zip(tables, groupings, strict=True)
     ]
+
+
+def _folds(rows: TrainingRows) -> Codes:
+    return 1 + (rows.key % np.uint64(_FOLDS)).astype(np.intp)
 
 
 def _shrunk_means(rows: TrainingRows, codes: Codes, values: Doubles, n_folds: int) -> Doubles:
@@ -55,11 +58,10 @@ def _shrunk_means(rows: TrainingRows, codes: Codes, values: Doubles, n_folds: in
 
     def sums(each: Doubles) -> Doubles:
         # Of a row that stands for several observations, only one is held out.
-        held_out = np.zeros((n_codes, n_folds + 1))
-        if n_folds:
-            places = codes * (n_folds + 1) + (rows.key % np.uint64(n_folds)).astype(np.intp) + 1
-            held_out.flat = np.bincount(places, each / rows.counts, held_out.size)
-        return np.bincount(codes, each, n_codes)[:, None] - held_out
+        places = codes * (n_folds + 1) + _folds(rows) * bool(n_folds)
+        held_out = np.bincount(places, each / rows.counts * bool(n_folds), n_codes * (n_folds + 1))
+        whole = np.bincount(codes, each, n_codes).astype(float)
+        return whole[:, None] - held_out.reshape(n_codes, -1)
 
     total, n_rows = sums(weight), sums(rows.counts)
     is_seen = (n_rows > 0.5) & (total > 0)

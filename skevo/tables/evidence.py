@@ -45,7 +45,7 @@ def count_observations(
         if given.max() > 1:
             chance = max(_share_by_chance(cells, y, given, repeats), len(starts) / n_levels)
     counts = 1 + chance * (given - 1)
-    return counts, float(counts.sum() * _efficiency(weight / given**chance, y))
+    return counts, round(float(counts.sum() * _efficiency(weight / given**chance, y)), 6)
 
 
 def _share_by_chance(

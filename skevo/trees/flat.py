@@ -22,17 +22,17 @@ Indices = NDArray[np.int64]
 class Grammar(NamedTuple):
     """The trees that a search may make. The root has depth 1."""
 
-    arity: Indices  # of every symbol, in use or not
+    arity: Indices  # It covers every symbol, in use or not.
     functions: Indices
     terminals: Indices
-    constant: int  # the terminal that carries a value, or -1
+    constant: int  # This is the terminal that carries a value, or -1.
     max_size: int
     max_depth: int
     initial_depth: int
 
     @classmethod
     def of(cls, arity: Sequence[int], symbols: Sequence[int], constant: int, **limits: int) -> Self:
-        """The grammar that draws from `symbols`."""
+        """Make the grammar that draws from `symbols`."""
         arities, used = np.array(arity, np.int64), np.array(symbols, np.int64)
         functions, terminals = used[arities[used] > 0], used[arities[used] == 0]
         whole = {name: int(limit) for name, limit in limits.items()}
@@ -76,7 +76,7 @@ def depth_at(tree: Nodes, position: int) -> int:
 
 @helper
 def height_at(tree: Nodes, root: int, ends: Indices) -> int:
-    """The depth of a subtree taken by itself. `ends` is room for a stack."""
+    """Give the depth of a subtree taken by itself. `ends` is room for a stack."""
     height, depth = 0, 0
     for position in range(root, root + tree[root]["size"]):
         while depth and ends[depth - 1] <= position:
@@ -110,14 +110,14 @@ def splice(child: Nodes, parent: Nodes, point: int, donor: Nodes, root: int) -> 
 
 
 def fingerprints(trees: Nodes, rows: Indices, constant: int = -1) -> NDArray[np.uint64]:
-    """A hash of each tree's symbols, and of the values of the symbol `constant`."""
+    """Hash each tree's symbols, and the values of the symbol `constant`."""
     hashes = np.empty(len(rows), np.uint64)
     _fingerprint_all(trees, rows, constant, hashes)
     return hashes
 
 
 def distinct(trees: Nodes, rows: Indices, constant: int = -1) -> Indices:
-    """The places in `rows`, in order, of the trees whose fingerprint comes for the first time."""
+    """Find the places in `rows`, in order, where a fingerprint comes for the first time."""
     return np.sort(np.unique(fingerprints(trees, rows, constant), return_index=True)[1])
 
 
@@ -151,3 +151,16 @@ def from_symbols(symbols: ArrayLike, values: ArrayLike, arity: Indices) -> Nodes
     tree["symbol"], tree["value"] = labels, values
     measure(tree, 0, len(tree), arity)
     return tree
+
+
+def stack(trees: Sequence[Nodes], width: int) -> Nodes:
+    """Make trees the rows of one array."""
+    stacked = np.zeros((len(trees), width), NODE)
+    for row, tree in zip(stacked, trees, strict=True):
+        row[: len(tree)] = tree
+    return stacked
+
+
+def detached(tree: Nodes) -> Nodes:
+    """Copy a tree out of its row, without the room after it."""
+    return tree[: tree[0]["size"]].copy()

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from skevo.trees.flat import Indices, Nodes
 
 
-class Brood(NamedTuple):
-    """One thread's share of a generation's offspring."""
+class Offspring(NamedTuple):
+    """One thread's share of a generation's children."""
 
-    trees: Nodes  # holds parents and children, in different rows
-    parents: Indices  # the selected rows, repeats kept
-    children: Indices  # the rows to fill
-    n_fragments: Indices  # by row: how many preserved pieces the tree was built from
-    fragment_counts: Indices  # by size: how many such pieces went into these children
+    trees: Nodes  # It holds parents and children, in different rows.
+    parents: Indices  # These are the selected rows, with repeats.
+    children: Indices  # These are the rows to fill.
+    n_fragments: Indices  # For each row, this counts the inherited pieces that its tree is made of.
+    fragment_counts: Indices  # For each size, this counts the pieces that these children inherit.
     key: int

@@ -3,7 +3,6 @@
 The list runs over one block of rows at a time, so that its registers stay in the CPU's cache.
 """
 
-import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,21 +12,22 @@ from skevo.kernels.arrays import aligned_empty
 from skevo.kernels.jit import helper, summing
 from skevo.kernels.least_squares import dot
 from skevo.trees.flat import Indices, Nodes
-from skevo.trees.functions import CONSTANT, FIRST_INPUT, apply
+from skevo.trees.symbols import CONSTANT, FIRST_INPUT, apply
 
+# So many rows of a few dozen registers fit the first-level cache.
 BLOCK = 256
 # A register is a little longer than a block, or every fourth would share its cache sets.
 STRIDE = BLOCK + 16
 
-# Instructions that add to their `total` and leave no column.
+# These instructions add to their `total`, and leave no column.
 DOT, PRECISE_DOT = -1, -2
 
 INSTRUCTION = np.dtype(
     [
         ("symbol", np.int32),
-        ("left", np.int32),  # the instructions that give its operands; a unary one has two alike
+        ("left", np.int32),  # These two instructions give its operands, or both its only one.
         ("right", np.int32),
-        ("value", np.float32),  # of a constant
+        ("value", np.float32),  # Only a constant has one.
         ("register", np.int32),
         ("last_use", np.int32),
         ("total", np.float64),
@@ -35,19 +35,20 @@ INSTRUCTION = np.dtype(
     align=True,
 )
 
-Columns = NDArray[Any]  # (n_inputs, n_rows), of the same float type as the registers
+# The shape is (n_inputs, n_rows), and the float type is that of the registers.
+Columns = NDArray[Any]
 
 
 class Program(NamedTuple):
     code: NDArray[Any]
-    length: Indices  # one element
-    buckets: NDArray[np.int32]  # a hash table over `code`; -1 is empty
+    length: Indices  # Only its first element is used.
+    buckets: NDArray[np.int32]  # This is a hash table over `code`, in which -1 is empty.
     stack: Indices
     registers: Columns
 
     @classmethod
     def with_room(cls, n_instructions: int, dtype: type = np.float32) -> Self:
-        """Only the registers that a program really needs are ever touched."""
+        """Allocate a program. Only the registers that it really needs are ever touched."""
         room = 1 << (n_instructions - 1).bit_length()
         width = STRIDE * np.dtype(dtype).itemsize // 4
         return cls(
@@ -81,10 +82,12 @@ def append(program: Program, symbol: int, left: int, right: int, value: Any) -> 
 
 @helper
 def emit(program: Program, symbol: Any, left: int, right: int) -> int:
-    """The index of this instruction, added unless it is there. A constant's `left` is its bits."""
-    mixed = (
-        symbol * 0x1F123BB5 + np.int64(left) * 0x2545F491 + np.int64(right) * 0x6C8E9CF570932BD5
-    ) * 0x27BB2EE687B0B0FD
+    """Add an instruction unless it is there, and return its index.
+
+    A constant's `left` is its bits.
+    """
+    mixed = symbol * 0x1F123BB5 + np.int64(left) * 0x2545F491 + np.int64(right) * 0x6C8E9CF570932BD5
+    mixed *= 0x27BB2EE687B0B0FD
     mask = len(program.buckets) - 1
     bucket = (mixed >> 36) & mask
     while program.buckets[bucket] >= 0:
@@ -104,10 +107,21 @@ def emit_input(program: Program, column: int) -> int:
 
 @helper
 def emit_subtree(program: Program, tree: Nodes, root: int, fitting: bool) -> int:
-    """The instruction that gives this subtree's value.
+    """Add a subtree, and return the instruction that gives its value.
 
     For `fitting`, equal constants stay apart, and the `left` of each is its place in the tree.
     """
+    return _emit_nodes(program, tree, root, fitting, -1)
+
+
+@helper
+def emit_call(program: Program, body: Nodes, argument: int) -> int:
+    """Add a tree whose one input is the value of the instruction `argument`."""
+    return _emit_nodes(program, body, 0, False, argument)
+
+
+@helper
+def _emit_nodes(program: Program, tree: Nodes, root: int, fitting: bool, argument: int) -> int:
     stack, height = program.stack, 0
     for position in range(root + tree[root]["size"] - 1, root - 1, -1):
         node = tree[position]
@@ -121,6 +135,8 @@ def emit_subtree(program: Program, tree: Nodes, root: int, fitting: bool) -> int
             left = np.float32(node["value"]).view(np.int32)
         if fitting and node["symbol"] == CONSTANT:
             stack[height] = append(program, CONSTANT, position, 0, np.float32(node["value"]))
+        elif argument >= 0 and node["symbol"] == FIRST_INPUT:
+            stack[height] = argument
         else:
             stack[height] = emit(program, np.int64(node["symbol"]), left, right)
         height += 1
@@ -191,8 +207,3 @@ def _precise_dot(left: Columns, right: Columns) -> float:
     for row in range(len(left)):
         total += np.float64(left[row]) * np.float64(right[row])
     return total
-
-
-@helper
-def finite_or_worst(loss: float) -> float:
-    return loss if abs(loss) < math.inf else math.inf

@@ -9,18 +9,18 @@ from skevo.kernels.jit import inlined, kernel
 from skevo.kernels.random import Stream, below, new_stream, restart, uniform
 from skevo.trees.creation import put_symbol, random_terminal
 from skevo.trees.flat import Grammar, Indices, Nodes, child_at, copy_nodes, measure
-from skevo.trees.offspring import Brood
+from skevo.trees.offspring import Offspring
 
 # Parents that are single leaves never make a transition, so rejection needs a bound.
 MAX_ATTEMPTS = 100
 
 SLOT = np.dtype(
     [
-        ("row", np.int64),  # the tree, and
-        ("position", np.int64),  # the node of it, that will fill this slot
+        ("row", np.int64),  # This tree,
+        ("position", np.int64),  # and this node of it, will fill the slot.
         ("depth", np.int64),
         ("parent_symbol", np.int64),
-        ("index", np.int64),  # among its siblings
+        ("index", np.int64),  # This is its place among its siblings.
         ("first_child", np.int64),
     ],
     align=True,
@@ -28,15 +28,15 @@ SLOT = np.dtype(
 
 
 class Transitions(NamedTuple):
-    probability: float  # p_t
-    alpha_ratio: float  # p_alpha
-    fewest_fragments: int = 2  # a child made of one is a copy, and is sampled again
+    probability: float  # This is the paper's p_t.
+    alpha_ratio: float  # This is its p_alpha.
+    fewest_fragments: int = 2  # A child made of one is a copy, and is sampled again.
 
 
 class LabelIndex(NamedTuple):
     """Where each function stands in each tree, for the beta transition."""
 
-    starts: NDArray[np.int32]  # by row and symbol: where its run of `positions` begins
+    starts: NDArray[np.int32]  # For each row and symbol, its `positions` begin here.
     positions: NDArray[np.int32]
 
     @classmethod
@@ -50,8 +50,8 @@ class LabelIndex(NamedTuple):
 class Draft(NamedTuple):
     """A child in the making."""
 
-    slots: NDArray[Any]  # siblings stand side by side
-    pending: Indices  # the roots of fragments to come, then the current fragment's frontier
+    slots: NDArray[Any]  # Siblings stand side by side.
+    pending: Indices  # It holds the roots of fragments to come, then this one's frontier.
     fragment_sizes: Indices
     stream: Stream
 
@@ -64,40 +64,48 @@ class Draft(NamedTuple):
 
 @kernel
 def sample_children(
-    brood: Brood, grammar: Grammar, transitions: Transitions, labels: LabelIndex, draft: Draft
+    offspring: Offspring,
+    grammar: Grammar,
+    transitions: Transitions,
+    labels: LabelIndex,
+    draft: Draft,
 ) -> None:
-    for row in brood.children:
-        restart(draft.stream, brood.key, row)
-        child, n_fragments = brood.trees[row], 0
+    for row in offspring.children:
+        restart(draft.stream, offspring.key, row)
+        child, n_fragments = offspring.trees[row], 0
         for _ in range(MAX_ATTEMPTS):
-            n_fragments = _walk(brood, grammar, transitions, labels, draft)
+            n_fragments = _walk(offspring, grammar, transitions, labels, draft)
             if n_fragments >= transitions.fewest_fragments:
                 break
         if n_fragments:
-            _assemble(child, brood.trees, grammar, draft)
+            _assemble(child, offspring.trees, grammar, draft)
         else:
-            parent = brood.trees[brood.parents[below(draft.stream, len(brood.parents))]]
+            parent = offspring.trees[offspring.parents[below(draft.stream, len(offspring.parents))]]
             draft.fragment_sizes[0] = copy_nodes(child, 0, parent, 0, parent[0]["size"])
             n_fragments = 1
-        brood.n_fragments[row] = n_fragments
+        offspring.n_fragments[row] = n_fragments
         for fragment in range(n_fragments):
-            brood.fragment_counts[draft.fragment_sizes[fragment]] += 1
+            offspring.fragment_counts[draft.fragment_sizes[fragment]] += 1
 
 
 @inlined
 def _walk(
-    brood: Brood, grammar: Grammar, transitions: Transitions, labels: LabelIndex, draft: Draft
+    offspring: Offspring,
+    grammar: Grammar,
+    transitions: Transitions,
+    labels: LabelIndex,
+    draft: Draft,
 ) -> int:
     """Fill the draft's slots. Returns the number of fragments, or 0 if the child is too large."""
     slots, pending, stream = draft.slots, draft.pending, draft.stream
     root = slots[0]
-    root["row"] = brood.parents[below(stream, len(brood.parents))]
+    root["row"] = offspring.parents[below(stream, len(offspring.parents))]
     root["position"], root["depth"] = 0, 1
     n_slots, n_fragments, fragment_size = 1, 0, 0
     n_roots = n_pending = current = 0
     while True:
         slot = slots[current]
-        source = brood.trees[slot["row"]]
+        source = offspring.trees[slot["row"]]
         symbol, position = source[slot["position"]]["symbol"], slot["position"] + 1
         if n_slots + grammar.arity[symbol] > grammar.max_size:
             return 0
@@ -124,7 +132,7 @@ def _walk(
 
         for frontier in range(n_roots, n_pending):
             is_alpha = uniform(stream) < transitions.alpha_ratio
-            _transit(slots[pending[frontier]], is_alpha, brood, labels, stream)
+            _transit(slots[pending[frontier]], is_alpha, offspring, labels, stream)
         draft.fragment_sizes[n_fragments] = fragment_size
         n_fragments += 1
         if not n_pending:
@@ -134,17 +142,19 @@ def _walk(
 
 
 @inlined
-def _transit(slot: Any, is_alpha: bool, brood: Brood, labels: LabelIndex, stream: Stream) -> None:
+def _transit(
+    slot: Any, is_alpha: bool, offspring: Offspring, labels: LabelIndex, stream: Stream
+) -> None:
     """Point a slot at any node (alpha), or at one in the same place under its parent's label."""
     while True:
-        row = slot["row"] = brood.parents[below(stream, len(brood.parents))]
-        tree = brood.trees[row]
+        row = slot["row"] = offspring.parents[below(stream, len(offspring.parents))]
+        tree = offspring.trees[row]
         if is_alpha:
             slot["position"] = below(stream, tree[0]["size"])
             return
         start = labels.starts[row, slot["parent_symbol"]]
         count = labels.starts[row, slot["parent_symbol"] + 1] - start
-        if count:  # some member holds the label: the slot's parent came from one
+        if count:  # Some member holds the label, since the slot's parent came from one.
             parent = labels.positions[row, start + below(stream, count)]
             slot["position"] = child_at(tree, parent, slot["index"])
             return
@@ -173,7 +183,7 @@ def _assemble(child: Nodes, trees: Nodes, grammar: Grammar, draft: Draft) -> Non
 
 @kernel
 def _index_labels(trees: Nodes, rows: Indices, index: LabelIndex) -> None:
-    """A counting sort of each tree's inner nodes by symbol."""
+    """Sort each tree's inner nodes by symbol, by counting."""
     for row in rows:
         tree, starts = trees[row], index.starts[row]
         for position in range(tree[0]["size"]):

@@ -9,12 +9,12 @@ from skevo.formulas.parsing import parse
 from skevo.kernels.threads import Threads
 from skevo.search import PORTS
 from skevo.search.loop import Evolution, Settings
-from skevo.symbolic.genes import to_tree
-from skevo.symbolic.lane import Options, stack
-from skevo.symbolic.readings import ProductLawLane, SumLawLane, TableLane
+from skevo.symbolic.strategies.product_law import ProductLawLane, SumLawLane, TableLane
+from skevo.symbolic.strategies.strategy import Options, stack
 from skevo.tables.table import Feature
+from skevo.trees.encoding import to_tree
 from skevo.trees.flat import from_symbols
-from skevo.trees.functions import DEFAULT_FUNCTIONS, function_symbols
+from skevo.trees.symbols import DEFAULT_FUNCTIONS, function_symbols
 
 FEATURES = [Feature(name, column) for column, name in enumerate("abc")]
 RNG = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from sklearn.metrics import mean_absolute_error, mean_squared_error
 
 from skevo import PORTSRegressor
 from skevo.formulas.parsing import parse
-from skevo.trees.functions import SYMBOLS
+from skevo.trees.symbols import SYMBOLS
 
 QUICK = {"population_size": 100, "generations": 40}
 PROPERTY = settings(

@@ -4,7 +4,7 @@ import pytest
 from skevo.kernels.random import new_stream
 from skevo.trees.creation import ramped_half_and_half
 from skevo.trees.flat import NODE, from_symbols
-from skevo.trees.offspring import Brood
+from skevo.trees.offspring import Offspring
 from skevo.trees.text import decode, parse
 
 
@@ -24,10 +24,12 @@ class Forest:
         stack = np.empty(self.grammar.max_size, np.int64)
         ramped_half_and_half(self.trees, np.array(rows), self.grammar, key, new_stream(), stack)
 
-    def brood(self, parents, children, key=0):
+    def offspring(self, parents, children, key=0):
         counts = np.zeros(self.grammar.max_size + 1, np.int64)
         n_fragments = np.zeros(len(self.trees), np.int64)
-        return Brood(self.trees, np.array(parents), np.array(children), n_fragments, counts, key)
+        return Offspring(
+            self.trees, np.array(parents), np.array(children), n_fragments, counts, key
+        )
 
     def read(self, row):
         """Also checks the stored sizes against the symbols."""

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skevo.trees.crossover import Bench, cross_children
+from skevo.trees.crossover import TreeBuffer, cross_children
 from skevo.trees.flat import Grammar
 from skevo.trees.text import Tree
 
@@ -25,8 +25,8 @@ def test_crossover_makes_exactly_the_children_whose_siblings_would_fit_too(fores
     woods = forest(grammar, 4002)
     woods.plant(0, "B(A(A(x)), x)")
     woods.plant(1, "C(x, B(x, A(x)), x)")
-    brood = woods.brood([0, 1], range(2, 4002))
-    cross_children(brood, grammar, 1.0, 0.0, Bench.of(grammar))
+    offspring = woods.offspring([0, 1], range(2, 4002))
+    cross_children(offspring, grammar, 1.0, 0.0, TreeBuffer.of(grammar))
     points = [point for row in (0, 1) for point in places(woods.read(row))]
     expected = {
         put(given_)
@@ -34,9 +34,9 @@ def test_crossover_makes_exactly_the_children_whose_siblings_would_fit_too(fores
         for given_, other_depth, _ in points
         if depth + given_.depth <= 5 and other_depth + taken.depth <= 5
     }
-    children = [woods.read(row) for row in brood.children]
+    children = [woods.read(row) for row in offspring.children]
     assert set(children) == expected
-    assert brood.fragment_counts @ np.arange(41) == sum(child.size for child in children)
+    assert offspring.fragment_counts @ np.arange(41) == sum(child.size for child in children)
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)
@@ -46,8 +46,8 @@ def test_limits_hold(forest, crossover, max_size, max_depth):
     grammar = Grammar.of([0, 1, 2, 3], range(4), -1, **limits)
     woods = forest(grammar, 60)
     woods.sow(range(20))
-    brood = woods.brood(range(20), range(20, 60))
-    cross_children(brood, grammar, crossover, (1 - crossover) / 2, Bench.of(grammar))
-    for child in map(woods.read, brood.children):
+    offspring = woods.offspring(range(20), range(20, 60))
+    cross_children(offspring, grammar, crossover, (1 - crossover) / 2, TreeBuffer.of(grammar))
+    for child in map(woods.read, offspring.children):
         assert child.size <= max_size
         assert child.depth <= max_depth

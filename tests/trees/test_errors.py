@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from skevo.kernels.threads import Threads
-from skevo.trees.errors import ErrorSums
 from skevo.trees.flat import Grammar
-from skevo.trees.functions import CONSTANT, FIRST_INPUT, FUNCTIONS, SYMBOLS, arities
+from skevo.trees.scoring import ErrorSums
+from skevo.trees.symbols import CONSTANT, FIRST_INPUT, FUNCTIONS, SYMBOLS, arities
 
 TWINS = {
     "add": np.add,

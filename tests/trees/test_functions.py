@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skevo.trees.functions import FUNCTIONS, apply, chain_rule, function_symbols
+from skevo.trees.symbols import FUNCTIONS, apply, chain_rule, function_symbols
 
 
 @pytest.mark.parametrize("symbol", range(len(FUNCTIONS)), ids=lambda s: FUNCTIONS[s].name)

@@ -17,10 +17,10 @@ def sample(forest, texts, parents, transitions, n=6000, arity=(0, 1, 2), names="
     woods = forest(grammar, len(texts) + n, names)
     for row, text in enumerate(texts):
         woods.plant(row, text)
-    brood = woods.brood(parents, range(len(texts), len(texts) + n))
-    labels = LabelIndex.of(woods.trees, brood.parents, grammar)
-    sample_children(brood, grammar, transitions, labels, Draft.of(grammar))
-    return [woods.read(row) for row in brood.children], brood
+    offspring = woods.offspring(parents, range(len(texts), len(texts) + n))
+    labels = LabelIndex.of(woods.trees, offspring.parents, grammar)
+    sample_children(offspring, grammar, transitions, labels, Draft.of(grammar))
+    return [woods.read(row) for row in offspring.children], offspring
 
 
 def assert_follows(observed, probabilities):
@@ -61,16 +61,16 @@ def test_a_fragment_with_an_open_frontier_is_cut_with_the_given_probability(fore
     # Every label occurs once, so a beta transition goes on in the same chain.
     chain = {"arity": (0, 1, 1, 1, 1, 1, 1), "names": "xABCDEF"}
     transitions = Transitions(hazard, 0.0, 1)
-    children, brood = sample(forest, ["A(B(C(D(E(F(x))))))"], [0], transitions, **chain)
-    cuts = brood.n_fragments[brood.children] - 1
+    children, offspring = sample(forest, ["A(B(C(D(E(F(x))))))"], [0], transitions, **chain)
+    cuts = offspring.n_fragments[offspring.children] - 1
     assert stats.binomtest(int(cuts.sum()), 6 * len(children), hazard).pvalue > 0.001
-    assert brood.fragment_counts @ np.arange(81) == 7 * len(children)
-    assert stats.binomtest(brood.fragment_counts[7], 6000, (1 - hazard) ** 6).pvalue > 0.001
+    assert offspring.fragment_counts @ np.arange(81) == 7 * len(children)
+    assert stats.binomtest(offspring.fragment_counts[7], 6000, (1 - hazard) ** 6).pvalue > 0.001
 
 
 def test_a_child_without_a_transition_is_rejected(forest):
-    _, brood = sample(forest, ["B(A(x), x)"], [0], Transitions(0.1, 0.5), n=500)
-    assert brood.n_fragments[brood.children].min() == 2
+    _, offspring = sample(forest, ["B(A(x), x)"], [0], Transitions(0.1, 0.5), n=500)
+    assert offspring.n_fragments[offspring.children].min() == 2
 
 
 def test_parents_that_are_leaves_do_not_hang(forest):

@@ -29,10 +29,7 @@ def upgrade(model: State, run: State, texts: list[str]) -> tuple[State, State, S
         }
         for entry in model["entries"]
     ]
-    population = {
-        "rows": run["signature"],
-        "formulas": {name: _trees(name, trees, texts) for name, trees in run["lanes"].items()},
-    }
+    population = {name: _trees(name, trees, texts) for name, trees in run["lanes"].items()}
     return {"front": front, "chosen": model["chosen"]}, {}, population
 
 

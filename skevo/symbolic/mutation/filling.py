@@ -1,4 +1,4 @@
-"""The mutation step that PORTS and SGP share: fill in one of the `patterns`."""
+"""The kernel that mutates a tree, by filling in a pattern's blanks and splicing it in."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,15 +7,19 @@ from numpy.typing import NDArray
 
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.random import Stream, below, normal, restart, uniform
-from skevo.symbolic.patterns import Blank, Patterns, Site
-from skevo.symbolic.terms import next_joint
-from skevo.trees.crossover import Bench
+from skevo.symbolic.fitting.terms import next_joint
+from skevo.symbolic.mutation.patterns import Blank, Patterns, Site
+from skevo.trees.crossover import TreeBuffer
 from skevo.trees.flat import Grammar, Indices, Nodes, copy_nodes, measure, splice
-from skevo.trees.functions import ARITY, CONSTANT, FIRST_INPUT
-from skevo.trees.offspring import Brood
+from skevo.trees.offspring import Offspring
 from skevo.trees.program import Columns
+from skevo.trees.symbols import ARITY, CONSTANT, FIRST_INPUT
 
+# A pattern, and then a site for it, is drawn at most so many times.
 _ATTEMPTS = 10
+# A new constant's magnitude is log-normal, with these means and deviations of its logarithm.
+# They suit standardised inputs, and were chosen on the development tables.
+_SLOPE, _SMALL, _EDGE = (0.2, 0.7), (-1.5, 1.0), (-1.0, 1.0)
 
 
 class Material(NamedTuple):
@@ -24,17 +28,17 @@ class Material(NamedTuple):
     patterns: Patterns
     grammar: Grammar
     columns: Columns
-    input_facts: NDArray[Any]
+    input_attributes: NDArray[Any]
 
 
 @kernel
-def mutate_children(brood: Brood, material: Material, bench: Bench) -> None:
-    patterns, stream, piece = material.patterns, bench.stream, bench.spare
-    for row in brood.children:
-        restart(stream, brood.key, row)
-        parent_row = brood.parents[below(stream, len(brood.parents))]
-        parent, child = brood.trees[parent_row], brood.trees[row]
-        brood.n_fragments[row] = brood.n_fragments[parent_row]
+def mutate_children(offspring: Offspring, material: Material, buffer: TreeBuffer) -> None:
+    patterns, stream, piece = material.patterns, buffer.stream, buffer.spare
+    for row in offspring.children:
+        restart(stream, offspring.key, row)
+        parent_row = offspring.parents[below(stream, len(offspring.parents))]
+        parent, child = offspring.trees[parent_row], offspring.trees[row]
+        offspring.n_fragments[row] = offspring.n_fragments[parent_row]
         for _ in range(_ATTEMPTS):
             draw, choice = uniform(stream), 0
             while choice < len(patterns.sites) - 1 and patterns.thresholds[choice] < draw:
@@ -49,7 +53,7 @@ def mutate_children(brood: Brood, material: Material, bench: Bench) -> None:
 
 @helper
 def _random_term(tree: Nodes, joint: int, stream: Stream) -> int:
-    """The root of a uniform term; the tree's own root if it is no chain."""
+    """Draw the root of a term, which is the tree's own root if it is no chain."""
     n_terms = position = 0
     while tree[position]["symbol"] == joint:
         position = next_joint(tree, position)
@@ -67,7 +71,7 @@ def _random_part(tree: Nodes, root: int, stream: Stream) -> int:
 
 @helper
 def _find_site(tree: Nodes, site: int, joint: int, stream: Stream) -> int:
-    """A random position of that kind, or -1."""
+    """Draw a position of that kind, or give -1."""
     if site == Site.NEW_TERM:
         return 0
     for _ in range(_ATTEMPTS):
@@ -103,7 +107,7 @@ def _fill(
         node["symbol"] = _symbol_for(blank, patterns, material.grammar.terminals, stream)
         if blank == Blank.X:
             column = node["symbol"] - FIRST_INPUT
-            lowest = material.input_facts[column]["low"]
+            lowest = material.input_attributes[column]["low"]
             knot, slope = knot - slope * material.columns[column, knot_row], 1.0
         elif blank == Blank.KNOT:
             node["value"], knot = knot, 0.0
@@ -117,7 +121,7 @@ def _fill(
 
 @helper
 def _subtree_for(blank: int, tree: Nodes, old: int, joint: int, stream: Stream) -> int:
-    """The root of the parent's subtree that fills a blank, or -1 if it is of another kind."""
+    """Find the parent's subtree that fills a blank, or give -1 for a blank of another kind."""
     if blank == Blank.OLD:
         return old
     if blank == Blank.INNER:
@@ -151,6 +155,6 @@ def _constant(blank: int, lowest: float, stream: Stream) -> float:
         return sign
     if blank == Blank.ANY:
         return draw
-    if blank == Blank.SLOPE:
-        return sign * math.exp(0.2 + 0.7 * draw)
-    return sign * math.exp(draw - 1.5) if blank == Blank.SMALL else math.exp(draw - 1.0) - lowest
+    mean, deviation = _SLOPE if blank == Blank.SLOPE else _SMALL if blank == Blank.SMALL else _EDGE
+    magnitude = math.exp(mean + deviation * draw)
+    return magnitude - lowest if blank == Blank.EDGE else sign * magnitude

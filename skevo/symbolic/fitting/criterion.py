@@ -1,0 +1,45 @@
+"""How the search weighs a tree's fit against its size: a criterion like BIC, with priors."""
+
+import math
+from typing import NamedTuple
+
+from skevo.kernels.jit import helper
+from skevo.tables.rows import TrainingRows
+
+# About so many nodes come with each fitted constant.
+_NODES_PER_CONSTANT = 3
+# A node costs this share of what a parameter costs under BIC, here log(rows * features). The value
+# was chosen on the development tables.
+_NODE_SHARE_OF_BIC = 0.09
+
+
+class Criterion(NamedTuple):
+    """A tree's score is its `misfit`, its `size_cost`, and the costs of these priors."""
+
+    n_observations: float
+    node_cost: float
+    floor: float  # Gains count for little once the unexplained share is this small.
+    weight_decay: float = 0.0  # It is the cost of a term's squared range.
+    constant_decay: float = 0.0  # It is the cost of the square of a constant within a term.
+    luck_per_node: float = 0.0  # A term's weight is shrunk as if chance gave it this much gain.
+
+
+def bic_node_cost(rows: TrainingRows) -> float:
+    return _NODE_SHARE_OF_BIC * math.log(max(rows.n_observations, 3.0) * max(len(rows.X), 1))
+
+
+@helper
+def misfit(criterion: Criterion, unexplained: float) -> float:
+    """Give twice the negative log-likelihood, but for a constant."""
+    return criterion.n_observations * math.log(unexplained + criterion.floor)
+
+
+@helper
+def size_cost(criterion: Criterion, size: int) -> float:
+    """Charge for size, without bound as the constants approach the rows in number, like AICc."""
+    if not criterion.node_cost:
+        return 0.0
+    spare_rows = criterion.n_observations - (size - 1) / _NODES_PER_CONSTANT - 0.5
+    if spare_rows <= 0:
+        return math.inf
+    return criterion.node_cost * size * criterion.n_observations / spare_rows

@@ -1,0 +1,76 @@
+"""A regression problem as the kernels see it: float32 columns, and how a tree is fitted to them."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skevo.formulas.formula import variable
+from skevo.kernels.arrays import Doubles
+from skevo.losses import Loss
+from skevo.symbolic.constraints import Limits
+from skevo.symbolic.fitting.criterion import Criterion
+from skevo.trees.encoding import to_tree
+from skevo.trees.flat import Nodes
+from skevo.trees.program import Columns
+
+# The columns end with these two. The target is multiplied by the root of the weight.
+TARGET, ROOT_WEIGHT = -2, -1
+
+
+class Form(NamedTuple):
+    """How a tree is read as a model."""
+
+    is_product: bool  # If so, the target is a logarithm and the terms' weights are exponents.
+    is_precise: bool  # If so, sums are in float64, as an exact fit needs.
+    constant_steps: int
+
+
+class LossTrees(NamedTuple):
+    """A `Loss` for the evaluator."""
+
+    value: Nodes  # Its input is the residual.
+    weight: Nodes  # Its input, the second, is the residual kept away from 0.
+    exponent: float  # This power of the mean loss is the unexplained share.
+    is_least_squares: bool
+
+    @classmethod
+    def of(cls, loss: Loss) -> Self:
+        value, weight = loss.formula, loss.weight_formula.substitute([variable(1)])
+        return cls(to_tree(value), to_tree(weight), 2 / loss.degree, loss.is_least_squares)
+
+
+class Design(NamedTuple):
+    columns: Columns
+    form: Form
+    limits: Limits
+    criterion: Criterion
+    loss: LossTrees
+
+    @property
+    def inputs(self) -> Columns:
+        return self.columns[:TARGET]
+
+    @property
+    def target(self) -> Columns:
+        return self.columns[TARGET] / self.columns[ROOT_WEIGHT]
+
+    def with_target(self, target: Doubles) -> Self:
+        columns = self.columns.copy()
+        columns[TARGET] = target * columns[ROOT_WEIGHT]
+        return self._replace(columns=columns)
+
+    @np.errstate(all="ignore")
+    def correlations(self) -> Doubles:
+        """Correlate each input with the target, but for a common factor. A constant one has 0."""
+        weight = self.columns[ROOT_WEIGHT] ** 2
+        centred = self.inputs - (self.inputs @ weight)[:, None]
+        correlations = centred @ (self.target * weight) / np.sqrt(centred**2 @ weight)
+        is_varied = self.inputs.min(axis=1) < self.inputs.max(axis=1)
+        return np.where(is_varied & np.isfinite(correlations), correlations, 0.0)
+
+
+@np.errstate(over="ignore")
+def to_columns(inputs: Doubles, target: Doubles, weight: Doubles) -> Columns:
+    """Stack the columns of a design, in which the squares of the root weights add up to 1."""
+    root_weight = np.maximum(np.sqrt(weight / weight.sum()), 1e-12)
+    return np.vstack([inputs, target * root_weight, root_weight], dtype=np.float32)

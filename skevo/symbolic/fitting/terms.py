@@ -1,0 +1,126 @@
+"""A tree as a list of weighted terms.
+
+Any tree splits at its top-level sums, or products. A fitted one is the chain
+`add(term, add(term, ... intercept))`, with each weight in the `value` of its term's root.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.kernels.arrays import Doubles
+from skevo.kernels.jit import helper
+from skevo.symbolic.fitting.design import ROOT_WEIGHT, TARGET, Design
+from skevo.trees.attributes import Attributes
+from skevo.trees.flat import NODE, Indices, Nodes
+from skevo.trees.program import Columns, Program, clear, emit, emit_input
+from skevo.trees.symbols import ABS, ADD, CONSTANT, DIV, LOG, MUL, SQRT, SQUARE, SUB
+
+# Each program starts with these two instructions. The root weight is the intercept's column.
+INTERCEPT_CODE, TARGET_CODE = 0, 1
+
+# A linear term is charged as if its range were this wide, as it cannot surprise between the rows.
+# The value was chosen on the development tables.
+_LINEAR_WIDTH = 1.75
+
+TERM = np.dtype(
+    [
+        ("root", np.int64),  # This is its position in the tree, or -1 for an input not yet in it.
+        ("value", np.int64),  # This instruction computes it,
+        ("column", np.int64),  # and this one gives its column of the design matrix.
+        ("size", np.int64),  # It includes the weight and the sign.
+        ("width", np.float64),  # This is the width of its range, or NaN if it has a pole.
+        ("decay", np.float64),  # This is the prior's cost of its squared weight.
+        ("shape", np.int64),  # Sorting by this hash makes equal models equal trees.
+        ("least_pivot", np.float64),  # With a pivot under this, it only repeats other terms.
+        ("is_kept", np.bool_),
+    ],
+    align=True,
+)
+Terms = NDArray[Any]
+
+
+class Scratch(NamedTuple):
+    """One thread's memory for fitting trees."""
+
+    program: Program
+    attributes: Attributes
+    terms: Terms  # It has a row for each tree of a batch.
+    n_terms: Indices
+    matrix: Doubles
+    spare: Nodes
+
+    @classmethod
+    def of(
+        cls, of_inputs: NDArray[Any], n_instructions: int, terms: tuple[int, int], n_nodes: int
+    ) -> Self:
+        program = Program.with_room(n_instructions)
+        order = terms[1] + n_nodes // 2 + 4  # That is every weight and constant, and padding.
+        return cls(
+            program,
+            Attributes.with_room(of_inputs, len(program.code)),
+            np.zeros(terms, TERM),
+            np.zeros(terms[0], np.int64),
+            np.zeros((order, order)),
+            np.zeros(n_nodes, NODE),
+        )
+
+
+@helper
+def begin(program: Program, columns: Columns) -> None:
+    clear(program)
+    emit_input(program, len(columns) + ROOT_WEIGHT)
+    emit_input(program, len(columns) + TARGET)
+
+
+@helper
+def next_joint(chain: Nodes, joint: int) -> int:
+    """Find the joint after this one and its term. The last is the intercept."""
+    return joint + 1 + chain[joint + 1]["size"]
+
+
+@helper
+def next_term(tree: Nodes, position: int, is_product: bool) -> int:
+    """Find the first term at or after `position`, or the tree's end. Skip constant factors."""
+    while position < tree[0]["size"]:
+        symbol = tree[position]["symbol"]
+        if is_product:
+            is_joint = symbol in (MUL, DIV, SQUARE, SQRT, ABS)
+        else:
+            is_joint = symbol in (ADD, SUB) or (symbol == MUL and _has_constant(tree, position))
+        if not (is_joint or symbol == CONSTANT):
+            break
+        position += 1
+    return position
+
+
+@helper
+def _has_constant(tree: Nodes, binary: int) -> bool:
+    return CONSTANT in (tree[binary + 1]["symbol"], tree[next_joint(tree, binary)]["symbol"])
+
+
+@helper
+def emit_column(term: Any, is_product: bool, program: Program) -> None:
+    """Add the instructions that turn a term's value into its weighted column."""
+    linked = term["value"]
+    if is_product:
+        magnitude = emit(program, ABS, linked, linked)
+        linked = emit(program, LOG, magnitude, magnitude)
+    term["column"] = emit(program, MUL, linked, INTERCEPT_CODE)
+
+
+@helper
+def describe(term: Any, design: Design, scratch: Scratch) -> None:
+    """Work out a term's size, width and decay from the attributes of its instructions."""
+    code, known = scratch.program.code, scratch.attributes.of_code
+    own, linked = known[term["value"]], known[code[term["column"]]["left"]]
+    if design.form.is_product:
+        term["size"] = own["size"] + (4 if own["has_offset"] else 2)
+    else:
+        term["size"] = own["size"] + 3
+    term["width"] = linked["high"] - linked["low"]
+    # The prior is on the weight times the width, because wide terms that cancel are unlikely.
+    width = _LINEAR_WIDTH if code[term["value"]]["symbol"] > CONSTANT else term["width"]
+    decay = design.criterion.weight_decay
+    term["decay"] = decay * width * width if decay else 0.0

@@ -1,0 +1,102 @@
+"""The language in which a strategy writes its mutations: small trees with blanks.
+
+A pattern replaces the subtree at a site. Its blanks are filled at random:
+
+==========  ==========================================================================
+old, inner  the subtree that was there; any part of it
+term, part  any term of the tree; any part of any term
+x           any input
+f, op       any function of one argument; any of two
+by          mul or div
+one, any    +1 or -1; a normal constant
+small       a small constant
+slope       a constant that multiplies the next `x`
+knot        the constant that puts the sum of those products to 0 on a random row
+edge        a constant that lifts the last `x` just above 0
+==========  ==========================================================================
+"""
+
+from collections.abc import Collection
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skevo.kernels.arrays import Doubles
+from skevo.trees.flat import Indices
+from skevo.trees.symbols import ADD, ARITY, DIV, MUL, SYMBOLS
+from skevo.trees.text import parse
+
+
+class Site(IntEnum):
+    """The kinds of place in a tree where a pattern applies."""
+
+    NEW_TERM = 0
+    TERM = 1
+    PART = 2  # This is any node of a term.
+    ARGUMENT = 3  # This is the argument of a unary function.
+    INPUT = 4
+    FUNCTION = 5  # This is a unary function, and `old` is then its argument.
+
+
+class Blank(IntEnum):
+    OLD, INNER, TERM, PART = -1, -2, -3, -4
+    X = -5
+    F, OP, BY = -6, -7, -8
+    ONE, ANY, SMALL, SLOPE, KNOT, EDGE = -9, -10, -11, -12, -13, -14
+
+
+# A recipe says how often a pattern is drawn, where it applies, and what it is.
+Recipes = tuple[tuple[float, Site, str], ...]
+
+_NUMBERS = SYMBOLS | {blank.name.lower(): int(blank) for blank in Blank}
+_ARITY = dict.fromkeys(_NUMBERS, 0) | {"f": 1, "op": 2, "by": 2}
+_ARITY |= dict(zip(SYMBOLS, ARITY, strict=True))
+
+
+class Patterns(NamedTuple):
+    """Recipes as arrays, with a row for each pattern."""
+
+    symbols: Indices  # They include the blanks, in prefix order.
+    lengths: Indices
+    sites: Indices
+    thresholds: Doubles  # These are the cumulative shares.
+    joint: int  # This function chains a tree's terms.
+    unary: Indices  # These three list the choices for f, op and by.
+    binary: Indices
+    scaling: Indices
+
+    @classmethod
+    def of(cls, recipes: Recipes, functions: Collection[int], joint: int) -> Self:
+        """Compile recipes, leaving out those that need other functions than these."""
+        options = {
+            Blank.F: [symbol for symbol in functions if ARITY[symbol] == 1],
+            Blank.OP: [symbol for symbol in functions if ARITY[symbol] == 2],
+            Blank.BY: [symbol for symbol in functions if symbol in (MUL, DIV)],
+        }
+        # Coefficients come with + and *, whatever else the user allows.
+        allowed = {*functions, ADD, MUL, *(blank for blank in Blank if options.get(blank, True))}
+        usable = [
+            (share, site, (joint, *symbols, Blank.OLD) if site == Site.NEW_TERM else symbols)
+            for share, site, text in recipes
+            if allowed.issuperset(symbols := _prefix(text))
+        ]
+        shares, sites, rows = zip(*usable, strict=True)
+        width = max(map(len, rows))
+        unary, binary, scaling = (np.array(row, np.int64) for row in options.values())
+        return cls(
+            symbols=np.array([[*row, *[0] * (width - len(row))] for row in rows], np.int64),
+            lengths=np.array([len(row) for row in rows], np.int64),
+            sites=np.array(sites, np.int64),
+            thresholds=np.cumsum(shares) / sum(shares),
+            joint=joint,
+            unary=unary,
+            binary=binary,
+            scaling=scaling,
+        )
+
+
+@cache
+def _prefix(text: str) -> tuple[int, ...]:
+    return tuple(_NUMBERS[node.symbol] for node in parse(text, _ARITY).walk())

@@ -1,0 +1,250 @@
+"""The base of the default strategies, which read a tree as terms and solve for their weights.
+
+Every child is screened, the most promising have their constants fitted, and the best trees of
+distinct shapes survive.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.formulas.algebra import Idiom, simplify
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import Formula, call, number, total
+from skevo.kernels.arrays import Doubles
+from skevo.kernels.threads import Threads
+from skevo.symbolic.archive import Archive
+from skevo.symbolic.constraints import Limits, box_of
+from skevo.symbolic.fitting.criterion import Criterion, size_cost
+from skevo.symbolic.fitting.design import Design, Form, LossTrees, to_columns
+from skevo.symbolic.fitting.fitter import Fitter
+from skevo.symbolic.fitting.inputs import Inputs
+from skevo.symbolic.fitting.screening import MOST_OFFERED_INPUTS
+from skevo.symbolic.fitting.terms import next_joint
+from skevo.symbolic.mutation.filling import Material, mutate_children
+from skevo.symbolic.mutation.patterns import Patterns, Recipes
+from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.strategy import INITIAL_DEPTH, Strategy
+from skevo.tables.rows import TrainingRows
+from skevo.tables.sampling import stratified_sample
+from skevo.trees.crossover import TreeBuffer
+from skevo.trees.encoding import to_formula, to_tree
+from skevo.trees.flat import NODE, Grammar, Indices, Nodes, detached, distinct, stack
+from skevo.trees.offspring import Offspring
+from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, arities, symbols_of
+
+# These are rules of thumb.
+# With more inputs than this, those that go with the target are drawn more often.
+_MANY_INPUTS = 24
+# A child may outgrow `max_size` by so many nodes, and have so many terms, until it is screened.
+_EXTRA_NODES, _EXTRA_TERMS = 100, 26
+# A gain of so many nodes' cost puts off a restart.
+_PROGRESS_IN_NODES = 2
+# Under another loss, screening sees no residual larger than so many times the median one.
+_WINSOR_LIMIT = 3.5
+# Trees are refitted only on a sample that is so many times as large as their own.
+_WORTH_REFITTING = 1.5
+
+
+class LeastSquaresStrategy(Strategy):
+    """A subclass sets the attributes below, and defines the abstract methods."""
+
+    recipes: ClassVar[Recipes]  # These are its mutations.
+    search_rows: ClassVar[int]  # It evolves on a sample of so many rows.
+    fitted_share: ClassVar[float]  # This share of each generation has its constants fitted.
+    surviving_share: ClassVar[float]
+
+    def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
+        self.rows, self.settings = rows, settings
+        self.inputs, self.hard = self.make_inputs(), np.empty(0, np.int64)
+        response = self.response(rows)
+        self.centre, self.spread = settings.loss.scale_of(response.y, response.weight)
+        self.idiom = Idiom(self.inputs.anchors(), settings.function_set.has("sin", "cos"))
+        self.design = self.design_on(self.sample())
+
+        size = self.design.limits.max_size
+        room = size + min(size, _EXTRA_NODES) + 2 * MOST_OFFERED_INPUTS
+        limits = {"max_size": room, "max_depth": room, "initial_depth": INITIAL_DEPTH}
+        functions = symbols_of(settings.function_set)
+        symbols = [*functions, *self._terminals()]
+        grammar = Grammar.of(arities(len(self.inputs)), symbols, CONSTANT, **limits)
+        n_survivors = max(2, round(self.surviving_share * settings.population_size))
+        super().__init__(grammar, replace(settings, n_survivors=n_survivors), seed)
+
+        self._patterns = Patterns.of(self.recipes, functions, MUL if self.form.is_product else ADD)
+        self._attributes = self.inputs.attributes(box_of(rows))
+        self.fitter = Fitter(self._attributes, room, size // 4 + _EXTRA_TERMS)
+        self._record = np.inf
+        self._forget_best()
+
+    @classmethod
+    def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:
+        return settings.least_squares
+
+    @abstractmethod
+    def make_inputs(self) -> Inputs:
+        """Choose and scale the inputs of its trees, from `self.rows`."""
+
+    @property
+    @abstractmethod
+    def form(self) -> Form: ...
+
+    @property
+    @abstractmethod
+    def limits(self) -> Limits: ...
+
+    @abstractmethod
+    def criterion(self, sample: TrainingRows) -> Criterion: ...
+
+    def response(self, rows: TrainingRows) -> TrainingRows:
+        """Give rows with the target that the sum of terms is fitted to, and its weights."""
+        return rows
+
+    def read(self, tree: Nodes) -> Formula:
+        """Give the simplified formula, of the features, that a fitted chain stands for."""
+        scaled = call("mul", self.spread, self.weighted_sum(tree))
+        return self.in_features(call("add", scaled, self.centre))
+
+    def is_worth_keeping(self, outcomes: NDArray[Any]) -> NDArray[np.bool_]:
+        """Tell which fitted trees may enter the archive."""
+        return np.isfinite(outcomes["score"])
+
+    def sample(self) -> TrainingRows:
+        return stratified_sample(self.rows, self.search_rows, self.hard)
+
+    def design_on(self, sample: TrainingRows) -> Design:
+        response = self.response(sample)
+        target = (response.y - self.centre) / self.spread
+        columns = to_columns(self.inputs.values(sample.X), target, response.weight)
+        loss = LossTrees.of(self.settings.loss.for_search)
+        return Design(columns, self.form, self.limits, self.criterion(sample), loss)
+
+    def weighted_sum(self, tree: Nodes) -> Formula:
+        """Give what a chain fits to the design's target, as a formula of the inputs."""
+        terms = [
+            call("mul", weight, call("log", call("abs", term)) if self.form.is_product else term)
+            for weight, term in weighted_terms(tree)
+        ]
+        return total([number(tree[tree[0]["size"] - 1]["value"]), *terms])
+
+    def in_features(self, formula: Formula) -> Formula:
+        inputs = {index: self.inputs.formula(index) for index in formula.variables}
+        return simplify(formula.substitute(inputs), self.idiom)
+
+    def add_formula(self, formula: Formula) -> None:
+        features = {index: self.inputs.inverse(index) for index in formula.variables}
+        in_inputs = simplify(formula.substitute(features), self.idiom._replace(anchors=()))
+        self.seeds.append(to_tree(in_inputs))
+
+    def best_formula(self) -> Formula:
+        return self.read(self.best_tree) if len(self.best_tree) else number(0)
+
+    def candidates(self, sample: TrainingRows) -> list[Formula]:
+        return [self.read(tree) for tree in self.refit_archive(self.archive, sample)]
+
+    def take_in(self, hard: Indices, are_counterexamples: bool) -> None:
+        """Start again from the trees so far, since their scores no longer hold."""
+        if not (np.setdiff1d(hard, self.hard) >= self.search_rows).any():
+            return
+        self.hard = np.union1d(self.hard, hard)
+        self.design = self.design_on(self.sample())
+        self.seeds += self.living() + self.archive.front()
+        self.archive = Archive(self.grammar.max_size)
+        self.evolution.restart()
+
+    def input_texts(self, feature_texts: list[str]) -> list[str]:
+        return self.inputs.texts(feature_texts)
+
+    @staticmethod
+    def as_stored(tree: Nodes) -> Formula:
+        """Open a sum's chain, which would need a bracket for each term."""
+        terms, rest = [], to_formula(tree)
+        while rest.operator == "add":
+            terms.append(rest.operands[0])
+            rest = rest.operands[1]
+        return total([*terms, rest])
+
+    def create(self, trees: Nodes, rows: Indices, grammar: Grammar, key: int) -> None:
+        super().create(trees, rows, grammar, key)
+        self._forget_best()
+
+    def mutate(self, offspring: Offspring) -> None:
+        material = Material(self._patterns, self.grammar, self.design.columns, self._attributes)
+        mutate_children(offspring, material, TreeBuffer.of(self.grammar))
+
+    def is_progress(self, loss: float, record: float) -> bool:
+        return loss < record - _PROGRESS_IN_NODES * self.design.criterion.node_cost
+
+    def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
+        """Give the worst loss to a child that is another's twin, or is not worth fitting."""
+        firsts = distinct(trees, rows, CONSTANT)
+        self.n_evaluations += len(firsts)
+        noise = min(self.unexplained, 1.0)
+        estimates = self.fitter.screen(trees, rows[firsts], self.screened, noise, threads)
+        ranked = firsts[np.argsort(estimates, kind="stable")]
+        n_fitted = max(2, round(self.fitted_share * len(rows)))
+        chosen = ranked[distinct(trees, rows[ranked])[:n_fitted]]
+        outcomes = self.fitter.fit_constants(
+            trees, rows[chosen], self.design, self._record, threads
+        )
+        self.remember(self.archive, trees, rows[chosen], outcomes)
+        best = outcomes["score"].argmin()
+        if outcomes["score"][best] < self._record:
+            self._record, self.unexplained = outcomes[["score", "unexplained"]][best].tolist()
+            self.best_tree = detached(trees[rows[chosen[best]]])
+            self._screen_around_best()
+        losses = np.full(len(rows), np.inf)
+        losses[chosen] = outcomes["score"]
+        return losses
+
+    def remember(self, archive: Archive, trees: Nodes, rows: Indices, fits: NDArray[Any]) -> None:
+        is_kept = self.is_worth_keeping(fits)
+        sizes, scores = fits["size"][is_kept], fits["score"][is_kept]
+        costs = [size_cost(self.design.criterion, size) for size in sizes.tolist()]
+        archive.add(trees, rows[is_kept], sizes, scores - costs)
+
+    def refit_archive(self, archive: Archive, sample: TrainingRows) -> Nodes:
+        trees = stack(archive.front(), self.grammar.max_size)
+        is_larger = len(sample.y) > _WORTH_REFITTING * self.search_rows
+        return self.refit(trees, self.design_on(sample)) if is_larger else trees
+
+    def refit(self, trees: Nodes, design: Design) -> Nodes:
+        """Fit trees again in place, and give those that are still worth keeping."""
+        with Threads() as threads:
+            rows = np.arange(len(trees))
+            outcomes = self.fitter.fit_constants(trees, rows, design, np.inf, threads)
+        return trees[self.is_worth_keeping(outcomes)]
+
+    def _forget_best(self) -> None:
+        self.best_tree, self._record, self.unexplained = np.empty(0, NODE), np.inf, 1.0
+        self._screen_around_best()
+
+    def _screen_around_best(self) -> None:
+        """Screening is by least squares, so give it a target that pulls as the loss would."""
+        self.screened, loss = self.design, self.settings.loss
+        if not loss.is_least_squares:
+            best = self.weighted_sum(self.best_tree) if len(self.best_tree) else number(0)
+            fitted = np.nan_to_num(evaluate(best, self.design.inputs))
+            residuals = self.design.target - fitted
+            weights = loss.working_weights(residuals, smallest=_WINSOR_LIMIT)
+            pull = weights / (weights.max() or 1.0)
+            self.screened = self.design.with_target(fitted + pull * residuals)
+
+    def _terminals(self) -> list[int]:
+        symbols = FIRST_INPUT + np.arange(len(self.inputs))
+        if len(symbols) <= _MANY_INPUTS:
+            return symbols.tolist()
+        strength = np.square(self.design.correlations(), dtype=float)
+        extra = np.round(len(symbols) * strength / (strength.sum() or 1.0)).astype(int)
+        return np.repeat(symbols, 1 + extra).tolist()
+
+
+def weighted_terms(chain: Nodes) -> Iterator[tuple[float, Formula]]:
+    joint = 0
+    while chain[joint]["size"] > 1:
+        yield float(chain[joint + 1]["value"]), to_formula(chain, joint + 1)
+        joint = next_joint(chain, joint)

@@ -1,0 +1,79 @@
+"""The strategy for laws that are products: on logarithms, least squares finds every exponent."""
+
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import Formula, call, number
+from skevo.kernels.arrays import Doubles
+from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.law import LawStrategy
+from skevo.symbolic.strategies.least_squares import weighted_terms
+from skevo.tables.rows import TrainingRows
+from skevo.trees.flat import Nodes
+
+# These are rules of thumb.
+# Near a zero of the target its logarithm swings wildly, so a row counts for less once the target
+# is below this share of its median magnitude.
+_NEAR_ZERO = 0.2
+# A higher power than this is a step in disguise.
+_HIGHEST_POWER = 12
+# An exponent is rounded if it is this near a half, or, on a base of both signs, a whole number.
+_NEAR_HALF, _NEAR_WHOLE = 1e-3, 0.25
+
+
+class ProductLawStrategy(LawStrategy):
+    name, is_product = "product law", True
+    shares = 0.3, 0.06, 4.5
+
+    @classmethod
+    def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:
+        magnitudes = np.abs(rows.y[: cls.search_rows])
+        is_varied = magnitudes.max() / 1.001 > np.quantile(magnitudes, _NEAR_ZERO) > 1e-290
+        has_products = settings.function_set.has("mul", "div")
+        return super().suits(rows, settings) and bool(is_varied) and has_products
+
+    def response(self, rows: TrainingRows) -> TrainingRows:
+        magnitudes = np.abs(rows.y)
+        small = _NEAR_ZERO * np.median(np.abs(self.rows.y[: self.search_rows]))
+        weight = rows.weight * (np.minimum(magnitudes, small) / small) ** 2
+        return replace(rows, y=np.log(np.maximum(magnitudes, 1e-12 * small)), weight=weight)
+
+    def candidates(self, sample: TrainingRows) -> list[Formula]:
+        def highest_power(formula: Formula) -> float:
+            powers = [part.operands[1].value for part in formula.walk() if part.operator == "pow"]
+            return max(powers, default=1)
+
+        return [
+            each for each in super().candidates(sample) if highest_power(each) <= _HIGHEST_POWER
+        ]
+
+    def read(self, tree: Nodes) -> Formula:
+        inputs = self.design.inputs.astype(float)
+        factors = [
+            self._factor(term, weight * self.spread, evaluate(term, inputs))
+            for weight, term in weighted_terms(tree)
+        ]
+        shape = reduce(partial(call, "mul"), factors, number(1))
+        with np.errstate(all="ignore"):
+            ratio = np.median(self.sample().y / evaluate(shape, inputs))
+        return self.in_features(call("mul", ratio if np.isfinite(ratio) else 0.0, shape))
+
+    def _factor(self, term: Formula, exponent: float, values: Doubles) -> Formula:
+        """Raise a term, of which the search saw only the magnitude, to a power that suits it."""
+        functions = self.settings.function_set
+        step = 0.5 if functions.has_any_power or functions.has("sqrt") else 1.0
+        nearest = round(exponent / step) * step
+        is_near = abs(exponent - nearest) < _NEAR_HALF
+        if term.operator != "exp" and (is_near or not functions.has_any_power):
+            exponent = nearest
+        if values.max() <= 0:
+            term = call("neg", term)
+        elif values.min() < 0:
+            if abs(exponent - round(exponent)) < _NEAR_WHOLE or not functions.has("abs"):
+                exponent = round(exponent)
+            else:
+                term = call("abs", term)
+        return call("pow", term, exponent)

@@ -1,0 +1,115 @@
+"""What every search strategy is: a population of trees, and a way to read them as formulas."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from typing import ClassVar
+
+import numpy as np
+
+from skevo.formulas.formula import Formula
+from skevo.formulas.parsing import Parser
+from skevo.formulas.printing import to_text
+from skevo.kernels.threads import Threads
+from skevo.search.loop import Evolution
+from skevo.search.objective import Objective
+from skevo.symbolic.archive import Archive
+from skevo.symbolic.settings import TreeSettings
+from skevo.tables.rows import TrainingRows
+from skevo.trees.encoding import to_formula, to_tree
+from skevo.trees.flat import Grammar, Indices, Nodes, detached
+from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, SQUARE
+
+# Random trees are ramped up to this depth, as in the PORTS paper's regression.
+INITIAL_DEPTH = 4
+# So many digits give back the very same float32.
+_FLOAT32_DIGITS = 9
+
+
+class Strategy(Objective):
+    """A subclass is made from the rows, the settings and a seed, and calls this constructor."""
+
+    name: ClassVar[str]  # Its population is stored under this name.
+
+    def __init__(self, grammar: Grammar, settings: TreeSettings, seed: int) -> None:
+        self._grammar, self.settings = grammar, settings
+        self.evolution = Evolution(self, settings, seed)
+        self.archive = Archive(grammar.max_size)
+        self.seeds: list[Nodes] = []  # These join the next random population.
+        self.n_evaluations = 0
+        self.unexplained = np.inf  # The present population's best tree leaves this share.
+
+    @classmethod
+    @abstractmethod
+    def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:
+        """Tell whether it can take part in a fit."""
+
+    @abstractmethod
+    def add_formula(self, formula: Formula) -> None:
+        """Start from a formula of the features."""
+
+    @abstractmethod
+    def candidates(self, sample: TrainingRows) -> list[Formula]:
+        """Give its best formulas of each size, refitted on the sample. This changes nothing."""
+
+    @abstractmethod
+    def best_formula(self) -> Formula:
+        """Read the present population's best tree as a formula of the features."""
+
+    def share(self, generation: int, least_unexplained: float) -> float:
+        """Ask for a share of the generations, given the best fit of any strategy so far."""
+        return 1.0
+
+    def own_loss(self) -> float | None:
+        """Give the best tree's loss in the user's units, if its score already tells that."""
+        return None
+
+    def take_in(self, hard: Indices, are_counterexamples: bool) -> None:
+        """Add rows that were fitted badly to its sample, if it works on one.
+
+        Counterexamples are rows on which a formula fails that is exact on most.
+        """
+
+    def input_texts(self, feature_texts: list[str]) -> list[str]:
+        """Name the inputs of its trees."""
+        return feature_texts
+
+    @staticmethod
+    def as_stored(tree: Nodes) -> Formula:
+        """Read a tree as the formula, of its inputs, that a warm start gets back."""
+        return to_formula(tree)
+
+    @property
+    def grammar(self) -> Grammar:
+        return self._grammar
+
+    def step(self, threads: Threads) -> None:
+        self.evolution.step(threads)
+
+    def create(self, trees: Nodes, rows: Indices, grammar: Grammar, key: int) -> None:
+        super().create(trees, rows, grammar, key)
+        fitting = [seed for seed in self.seeds if len(seed) <= trees.shape[1]]
+        for row, seed in zip(rows, fitting, strict=False):
+            trees[row, : len(seed)] = seed
+        self.seeds = []
+
+    def living(self) -> list[Nodes]:
+        population = self.evolution.population
+        return [detached(population.trees[row]) for row in population.members]
+
+    def checkpoint(self, feature_texts: list[str]) -> Callable[[], list[str]]:
+        """Give a function that writes the living trees and the waiting seeds as text."""
+        trees, texts = self.living() + self.seeds, self.input_texts(feature_texts)
+        write = self.as_stored
+        return lambda: [to_text(write(tree), texts, _FLOAT32_DIGITS) for tree in trees]
+
+    def resume(self, formulas: list[str], feature_texts: list[str], generation: int) -> None:
+        """Take stored trees as seeds, but for those whose inputs or functions are gone."""
+        self.evolution.generation = generation
+        parser = Parser(self.input_texts(feature_texts))
+        functions = {*self.grammar.functions, ADD, MUL, SQUARE, CONSTANT}
+        for text in formulas:
+            with suppress(ValueError):
+                tree = to_tree(parser.parse(text))
+                if functions.issuperset(tree["symbol"][tree["symbol"] < FIRST_INPUT]):
+                    self.seeds.append(tree)

@@ -1,7 +1,7 @@
 """Model selection: take formulas, and give their Pareto front with one of them chosen."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -24,6 +24,8 @@ _SEARCH_COST = 9.0
 # With many rows any small gain is significant. To be worth reading, a node must also explain
 # this much of the target's variance, or this share of what is left of it.
 _GAIN_PER_NODE, _SHARE_PER_NODE = 1.5e-4, 0.02
+# An exponent that is neither whole nor a half must earn this, as three standard errors do.
+_EXPONENT_COST = 9.0
 
 # Below this share of the target's variance, what is left is float64's rounding error.
 _FLOOR = 1e-22
@@ -42,21 +44,21 @@ class Selection:
 
     def front(self, candidates: Iterable[Formula], sample: TrainingRows, deadline: float) -> Front:
         """Sift on the sample, then measure on all rows: the best first, the rest if time lasts."""
-        constant = number(self.yardstick.centre)
         errors = self._measure(dict.fromkeys(candidates), sample)
-        errors = _undominated(errors, self._admits) or self._measure([constant], sample)
+        ranked = self._sift(errors, sample)
         if len(self.rows.y) > len(sample.y):
-            first, *others = self.rank(errors, sample)
-            timely = chain([constant, first], (each for each in others if now() < deadline))
-            errors = _undominated(self._measure(timely, self.rows), self._admits)
-        ranked = self.rank(errors, sample)
-        if self.rows.effects:  # They are ranked as cross-fitted, but shown as `predict` has them.
-            errors = _undominated(self._measure(ranked, self.rows.as_predicted()), lambda *_: True)
+            timely = chain(ranked[:1], (each for each in ranked[1:] if now() < deadline))
+            errors = self._measure(timely, self.rows)
+            ranked = self._sift(errors, sample)
+        if self.rows.effects or not ranked:  # Effects are ranked as cross-fitted, but not shown so.
+            ranked = ranked or [number(self.yardstick.centre)]
+            errors = self._measure(ranked, self.rows.as_predicted())
+        errors = _front_through(ranked[0], {formula: errors[formula] for formula in ranked})
         entries = [
             Entry(formula, self.yardstick.in_units(error), self._digits(formula))
             for formula, error in errors.items()
         ]
-        return Front(tuple(entries), list(errors).index(next(f for f in ranked if f in errors)))
+        return Front(tuple(entries), list(errors).index(ranked[0]))
 
     def rank(self, errors: dict[Formula, float], sample: TrainingRows) -> list[Formula]:
         """Sort formulas by their balance of fit and size, the best first."""
@@ -71,7 +73,8 @@ class Selection:
         def score(formula: Formula) -> float:
             size = formula.size
             search_cost = 0.0 if formula in self.given else _SEARCH_COST * math.log(size)
-            extra = parsimony * (reading_cost * size + search_cost)
+            exponent_cost = _EXPONENT_COST * _count_odd_exponents(formula)
+            extra = parsimony * (reading_cost * size + search_cost + exponent_cost)
             return misfit(criterion, errors[formula]) + size_cost(criterion, size) + extra
 
         return sorted(errors, key=score)
@@ -79,8 +82,16 @@ class Selection:
     def _measure(self, formulas: Iterable[Formula], rows: TrainingRows) -> dict[Formula, float]:
         return {formula: self.yardstick.unexplained(formula, rows) for formula in formulas}
 
-    def _admits(self, formula: Formula, unexplained: float) -> bool:
-        return self.constraints.admit(formula, 0.0 if formula in self.given else unexplained)
+    def _sift(self, errors: dict[Formula, float], sample: TrainingRows) -> list[Formula]:
+        """Rank the admissible formulas, but for those that a better one dominates."""
+        defined = {formula: error for formula, error in errors.items() if error < math.inf}
+        kept: dict[Formula, int] = {}
+        for formula in self.rank(defined, sample) if defined else []:
+            size, error = formula.size, errors[formula]
+            is_new = all(size < other or error < errors[each] for each, other in kept.items())
+            if is_new and self.constraints.admit(formula, 0.0 if formula in self.given else error):
+                kept[formula] = size
+        return list(kept)
 
     @np.errstate(all="ignore")
     def _digits(self, formula: Formula) -> int:
@@ -93,12 +104,18 @@ class Selection:
         return ALL_DIGITS
 
 
-def _undominated(
-    errors: dict[Formula, float], admits: Callable[[Formula, float], bool]
-) -> dict[Formula, float]:
-    """Keep each admitted formula that beats all smaller ones by more than rounding."""
-    front, least = {}, math.inf
+def _count_odd_exponents(formula: Formula) -> int:
+    return sum(
+        part.operands[1].value % 0.5 != 0 for part in formula.walk() if part.operator == "pow"
+    )
+
+
+def _front_through(chosen: Formula, errors: dict[Formula, float]) -> dict[Formula, float]:
+    """Keep the chosen formula, and each other that beats all smaller ones but does not hide it."""
+    front, least, size = {}, math.inf, chosen.size
     for formula in sorted(errors, key=lambda formula: (formula.size, errors[formula])):
-        if errors[formula] < least * (1 - 1e-9) - _FLOOR / 100 and admits(formula, errors[formula]):
-            front[formula] = least = errors[formula]
+        error = errors[formula]
+        hides = formula.size == size or (formula.size < size and error <= errors[chosen])
+        if formula == chosen or (not hides and error < least * (1 - 1e-9) - _FLOOR):
+            front[formula] = least = error
     return front

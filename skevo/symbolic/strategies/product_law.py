@@ -36,10 +36,12 @@ class ProductLawStrategy(LawStrategy):
         return super().suits(rows, settings) and bool(is_varied) and has_products
 
     def response(self, rows: TrainingRows) -> TrainingRows:
-        magnitudes = np.abs(rows.y)
-        small = _NEAR_ZERO * np.median(np.abs(self.rows.y[: self.search_rows]))
-        weight = rows.weight * (np.minimum(magnitudes, small) / small) ** 2
-        return replace(rows, y=np.log(np.maximum(magnitudes, 1e-12 * small)), weight=weight)
+        """Take logarithms, whose errors are those of the target divided by its magnitude."""
+        head = self.rows.head(self.search_rows)
+        unit, magnitudes = np.median(np.abs(head.y)), np.abs(rows.y)
+        ceiling = _NEAR_ZERO * np.median(np.abs(head.y) / unit * np.sqrt(head.weight))
+        weight = np.minimum(magnitudes / unit * np.sqrt(rows.weight) / ceiling, 1.0) ** 2
+        return replace(rows, y=np.log(np.maximum(magnitudes, 1e-13 * unit)), weight=weight)
 
     def candidates(self, sample: TrainingRows) -> list[Formula]:
         def highest_power(formula: Formula) -> float:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import strategies as st
 
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.formulas.formula import call, number, total, variable
+from skevo.formulas.functions import BUILT_IN
 from skevo.storage.state import read_array, read_real
 
 
@@ -133,3 +135,17 @@ def rows_of():
 def ctrl_c_raises():
     """A job started in the background inherits an ignored SIGINT."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(scope="session")
+def formulas():
+    """A strategy for any formula of three variables."""
+    numbers = st.sampled_from([-2.0, -1.0, 0.0, 0.3, 0.5, 1.0, 2.0, 3.7])
+    leaves = st.builds(variable, st.integers(0, 2)) | st.builds(number, numbers)
+
+    def branches(parts):
+        arities = {function.name: function.arity for function in BUILT_IN} | {"neg": 1}
+        calls = [st.builds(call, st.just(name), *[parts] * n) for name, n in arities.items()]
+        return st.one_of(*calls, st.builds(call, st.just("pow"), parts, numbers))
+
+    return st.recursive(leaves, branches, max_leaves=8)

@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 import sympy
 
-from skevo.exports.sympy_functions import feature_expression, function_class
+from skevo.exports.sympy_features import feature_expression
+from skevo.exports.sympy_functions import function_class
 from skevo.formulas.formula import Formula
 from skevo.tables.table import Table
 
@@ -17,8 +18,7 @@ _IN_ORDER: dict[str, Callable[..., sympy.Expr]] = {
 
 def sympy_expression(steps: Sequence[Formula], features: Sequence[int], table: Table) -> sympy.Expr:
     """Write the last step, with each earlier one written out wherever it is read."""
-    used = [table.features[index] for index in features]
-    values = dict(enumerate(feature_expression(f, table.positions[f.column]) for f in used))
+    values = dict(enumerate(feature_expression(table.features[at], table) for at in features))
     for step in steps:
         values[len(values)] = to_sympy(step, values)
     return values[len(values) - 1]

@@ -66,15 +66,15 @@ class Selection:
         if parsimony and loss.for_search is not loss:
             tempered = replace(self.yardstick, loss=loss.for_search)
             errors = {formula: tempered.unexplained(formula, sample) for formula in errors}
-        n_rows, least = self.rows.n_observations, max(min(errors.values()), _FLOOR)
+        n_rows = self.rows.n_observations
         criterion = Criterion(n_rows, parsimony * bic_node_cost(self.rows), _FLOOR)
-        reading_cost = n_rows * min(_GAIN_PER_NODE / least, _SHARE_PER_NODE)
 
         def score(formula: Formula) -> float:
-            size = formula.size
+            size, error = formula.size, errors[formula] + _FLOOR
+            reading = min(math.log1p(_GAIN_PER_NODE * size / error), _SHARE_PER_NODE * size)
             search_cost = 0.0 if formula in self.given else _SEARCH_COST * math.log(size)
             exponent_cost = _EXPONENT_COST * _count_odd_exponents(formula)
-            extra = parsimony * (reading_cost * size + search_cost + exponent_cost)
+            extra = parsimony * (n_rows * reading + search_cost + exponent_cost)
             return misfit(criterion, errors[formula]) + size_cost(criterion, size) + extra
 
         return sorted(errors, key=score)

@@ -43,7 +43,9 @@ def count_observations(
         if repeats.max() == 1 and np.mean(np.bincount(cells)[cells] > 1) > 0.5:
             given = (weight * heaviest).clip(1, _LARGEST_COUNT)  # The table is a tally of outcomes.
         if given.max() > 1:
-            chance = max(_share_by_chance(cells, y, given, repeats), len(starts) / n_levels)
+            chance = _share_by_chance(cells, y, given, repeats)
+            if len(starts) == len(y):  # It is a lookup table, if its rows fill the combinations.
+                chance = len(y) / n_levels
     counts = 1 + chance * (given - 1)
     return counts, round(float(counts.sum() * _efficiency(weight / given**chance, y)), 6)
 

@@ -1,5 +1,7 @@
 """What is shown is what predicts, it is finite, and neither units nor clutter change it."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,7 @@ import sympy
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-pytestmark = pytest.mark.filterwarnings("ignore:The model is undefined")
+pytestmark = pytest.mark.filterwarnings("error:The model is undefined")
 
 
 def assert_exports_agree(model, X, y):
@@ -25,7 +27,9 @@ def test_exports_agree_with_predict(either, data, seed):
     X, y = data
     either.set_params(random_state=seed).fit(X, y)
     unseen = X.head(20).assign(a=[np.nan, 0.0] * 10, b=-X.b, c=0.0, kind=["yew", None] * 10)
-    assert_exports_agree(either, pd.concat([X, unseen]), y)
+    assert np.ptp(either.predict(X)) > 0
+    with warnings.catch_warnings(action="ignore"):  # It may be undefined on the unseen rows.
+        assert_exports_agree(either, pd.concat([X, unseen]), y)
 
 
 def test_odd_names_fit_and_export(model):
@@ -43,7 +47,9 @@ def test_odd_names_fit_and_export(model):
 def test_predictions_are_finite_far_from_the_training_rows(model, data, factor):
     X, y = data
     far = X.assign(**{name: X[name] * factor for name in "abc"})
-    assert np.isfinite(model.fit(X, y).predict(far)).all()
+    assert model.fit(X, y).score(X, y) > 0.8  # The fallback alone would be finite too.
+    with warnings.catch_warnings(action="ignore" if factor == 1e300 else "error"):
+        assert np.isfinite(model.predict(far)).all()
 
 
 @pytest.mark.parametrize(
@@ -62,7 +68,10 @@ def test_clutter_and_row_order_change_nothing(model, data):
     expected = model.fit(X, y).predict(X)
     cluttered = X.assign(id=[f"n{i}" for i in X.index], one=1, empty=None, copy=X.b)
     shuffled = cluttered.sample(frac=1, random_state=0).convert_dtypes()
-    assert_array_equal(model.fit(shuffled, y[shuffled.index]).predict(cluttered), expected)
+    with pytest.warns(UserWarning, match=r"\['id'\] is left out"):
+        model.fit(shuffled, y[shuffled.index])
+    assert_array_equal(model.predict(cluttered), expected)
+    assert model.ignored_columns_ == ["id", "one", "empty", "copy"]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +82,7 @@ def test_clutter_and_row_order_change_nothing(model, data):
         pytest.param([[1.0, None]] * 3, [1, 2, 3], 2, id="no usable column"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:The text in")
 def test_with_nothing_to_learn_a_constant_is_predicted(either, X, y, expected):
     assert_allclose(either.fit(X, y).predict(X), expected, rtol=1e-9)
     exec(either.to_python(), module := {})
@@ -80,8 +90,8 @@ def test_with_nothing_to_learn_a_constant_is_predicted(either, X, y, expected):
 
 
 def test_more_columns_than_rows(model):
-    X = np.random.default_rng(0).normal(size=(25, 300))
-    assert model.fit(X, X[:, 7]).score(X, X[:, 7]) > 0
+    X, new = np.random.default_rng(0).normal(size=(2, 25, 300))
+    assert model.fit(X, X[:, 7]).score(new, new[:, 7]) > 0.95
 
 
 def test_pure_noise_gives_a_tiny_model(model, data):
@@ -91,8 +101,9 @@ def test_pure_noise_gives_a_tiny_model(model, data):
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-150, 1e150, 1e300])
-def test_extreme_magnitudes_give_finite_predictions(model, data, scale):
+def test_extreme_magnitudes_are_fitted(model, data, scale):
     X, y = data
-    X = X[["b", "c"]]
+    X, y = X[["b", "c"]], y + 2 * X.b
     for table, target in (X * scale, y), (X, y * scale):
-        assert np.isfinite(clone(model).fit(table, target).predict(table)).all()
+        predicted = clone(model).fit(table, target).predict(table) / np.abs(target).max()
+        assert np.corrcoef(predicted, y)[0, 1] > 0.5

@@ -1,4 +1,6 @@
 import ast
+import inspect
+import re
 from pathlib import Path
 
 import numpy as np
@@ -91,3 +93,21 @@ def test_imports_load_only_what_is_used(in_new_process):
         result += [name for name in ["sympy", "matplotlib"] if name in sys.modules]
     """
     assert in_new_process(script) == []
+
+
+def test_the_source_can_be_inspected(model):
+    assert inspect.getsource(type(model)).startswith(f"class {type(model).__name__}(")
+
+
+def test_every_documented_default_is_the_real_one(model):
+    parameters = model.__doc__.partition("Attributes")[0]
+    documented = dict(re.findall(r"^ *(\w+) : .*default=(.+)$", parameters, re.MULTILINE))
+    defaults = type(model)().get_params()
+    assert documented.keys() == defaults.keys()
+    for name, text in documented.items():
+        if name == "function_set":
+            listed = re.search(r"From (.*?)\.", parameters, re.DOTALL)[1]
+            assert text == "the first twelve"
+            assert defaults[name] == tuple(re.findall(r"\w+", listed)[:12])
+        else:
+            assert ast.literal_eval(text) == defaults[name], name

@@ -4,6 +4,7 @@ import os
 import pickle
 import pickletools
 import random
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,11 +13,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import make_pipeline
 
 import skevo
-from skevo.saving import checksum
+from skevo.datasets import load_abalone
+from skevo.storage.document import checksum
+from skevo.tables.frames import Frame
+from skevo.tables.preparation import prepare
 
 STORED = Path(__file__).parent / "stored"
 
@@ -66,13 +71,115 @@ def test_a_pickle_names_no_inner_module(model, data):
     assert [text for text in texts if str(text).startswith(("skevo", "pandas"))] == ["skevo"]
 
 
-def test_a_file_of_format_version_1_still_loads(model):
-    name, rows = type(model).__name__, pd.read_csv(STORED / "predictions.csv")
-    stored = skevo.load(STORED / f"{name}.json")
-    X = rows[stored.feature_names_in_]
-    assert_allclose(stored.predict(X), rows[name], rtol=1e-9)
-    stored.set_params(warm_start=True, generations=stored.generations + 1).fit(X, rows[name])
-    assert len(stored.history_) == stored.generations
+def read_stored(file):
+    """A stored model, the rows that it was asked about, and what it predicted then."""
+    is_json = file.suffix == ".json"
+    stored = skevo.load(file) if is_json else pickle.loads(file.read_bytes())
+    rows = pd.read_csv(STORED / ("predictions.csv" if is_json else "pickled_predictions.csv"))
+    return stored, rows[stored.feature_names_in_], rows[file.stem]
+
+
+FORMAT_1 = sorted([*STORED.glob("*.json"), *STORED.glob("*.pickle")])
+OF_TREES = [file for file in FORMAT_1 if "NEAT" not in file.name]
+
+
+@pytest.mark.parametrize("file", FORMAT_1, ids=lambda file: file.name)
+def test_format_1_opens_whole_and_continues(file, tmp_path):
+    stored, X, expected = read_stored(file)
+    assert_allclose(stored.predict(X), expected, rtol=1e-13)
+    assert stored.get_params().keys() == type(stored)().get_params().keys()
+    assert stored.history_["generation"].tolist() == list(range(8))
+    if hasattr(stored, "pareto_front_"):
+        assert stored.formula_ in stored.pareto_front_["formula"].tolist()
+    else:
+        assert stored.species_sizes_["size"].sum() == 8 * 6 * stored.n_runs
+    skevo.save(stored, tmp_path / "again.json")
+    assert_array_equal(skevo.load(tmp_path / "again.json").predict(X), stored.predict(X))
+    assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+
+
+@pytest.mark.parametrize("file", OF_TREES, ids=lambda file: file.name)
+def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
+    X, y = load_abalone(return_X_y=True)
+    stored = read_stored(file)[0]
+    population = stored._fitted.population
+    if file.suffix == ".json":
+        raw = json.loads(file.read_text())["fitted"]
+        sizes = [len(entry["operators"].split()) for entry in raw["model"]["entries"]]
+        assert stored.pareto_front_["complexity"].tolist() == sizes
+        for name, trees in raw["run"]["lanes"].items():
+            assert len(population[name]) == len(trees["sizes"]["$array"])
+    table, rows = prepare(Frame(X[stored.feature_names_in_]), y, None, stored._table)
+    run = stored._start(rows, table, 0, stored._fitted)
+    assert any(population.values())
+    for strategy in run._strategies:
+        linear_model = strategy.name == "table"
+        assert len(strategy.seeds) == len(population.get(strategy.name, [])) + linear_model
+
+
+def test_a_warm_start_breeds_from_the_stored_population(model, data):
+    """Without it, the next generation is random, or refused."""
+    state = model.set_params(generations=25, warm_start=True).fit(*data).__getstate__()
+    continued = copy.deepcopy(model).set_params(generations=26).fit(*data)
+    emptied = clone(model)
+    emptied.__setstate__(state | {"fitted": state["fitted"] | {"population": {}}})
+    if isinstance(model, skevo.NEATRegressor):
+        with pytest.raises(ValueError, match="stored state is invalid"):
+            emptied.set_params(generations=26).fit(*data)
+        assert continued.history_["loss"].iloc[-1] < 0.5 * model.history_["loss"].iloc[0]
+    else:
+        emptied.set_params(generations=26).fit(*data)
+        sizes = [each.history_["mean_size"].iloc[-1] for each in (emptied, continued)]
+        assert sizes[1] > 1.5 * sizes[0]
+
+
+def as_jq_writes_it(text):
+    """jq holds every number as a float64, and writes a whole one without its point."""
+
+    def number(text):
+        return int(float(text)) if float(text).is_integer() else float(text)
+
+    return json.dumps(json.loads(text, parse_int=number, parse_float=number), indent=2)
+
+
+def test_a_file_may_pass_through_jq(model, data, tmp_path):
+    X, y = data
+    X = X.assign(kind=pd.Categorical(2**60 + X.kind.factorize()[0]))
+    skevo.save(model.set_params(random_state=2**62 + 1).fit(X, y), path := tmp_path / "model.json")
+    path.write_text(as_jq_writes_it(path.read_text()))
+    loaded = skevo.load(path).set_params(warm_start=True, generations=10)
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    model.set_params(warm_start=True, generations=10)
+    assert loaded.fit(X, y).to_python() == model.fit(X, y).to_python()
+
+
+def test_a_formula_of_format_1_may_pass_through_jq(tmp_path):
+    stored, X, _ = read_stored(file := STORED / "PORTSRegressor.json")
+    (path := tmp_path / "model.json").write_text(as_jq_writes_it(file.read_text()))
+    assert_array_equal(skevo.load(path).predict(X), stored.predict(X))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Only POSIX has these modes.")
+@pytest.mark.parametrize("mode", [0o600, 0o664])
+def test_saving_over_a_file_keeps_its_mode(model, path, mode):
+    path.chmod(mode)
+    skevo.save(model, path)
+    assert stat.S_IMODE(path.stat().st_mode) == mode
+
+
+def test_new_parameters_are_filled_in_and_retired_ones_dropped(model, data):
+    state = model.fit(*data).__getstate__()
+    del state["parameters"]["max_time"]
+    state["parameters"]["retired"] = 1
+    restored = object.__new__(type(model))
+    restored.__setstate__(state)
+    assert restored.get_params() == model.get_params()
+    assert not hasattr(restored, "retired")
+
+
+def test_a_model_is_stored_by_name(model, data, path):
+    stored = json.dumps(json.loads(path.read_text())["fitted"]["model"])
+    assert "(kind == 'elm')" in stored
 
 
 def test_numpy_parameters_and_generators_are_stored_as_strict_json(model, data, tmp_path):
@@ -106,8 +213,8 @@ def test_damage_is_named(path):
     text = path.read_text()
     for damaged, cause in [
         *((text[:length], "truncated") for length in range(0, len(text) - 1, len(text) // 20)),
-        (text.replace('"n_columns": 4', '"n_columns": 5'), "edited"),
-        (text.replace('"version": 1', '"version": 2'), "version 2, by a newer skevo"),
+        (text.replace('"seed": 0', '"seed": 5'), "edited"),
+        (text.replace('"version": 2', '"version": 3'), "version 3, by a newer skevo"),
         ("[1, 2]", "not a skevo model"),
         ("[" * 100_000, "not JSON"),
         ("\x80\x04pickle", "not JSON"),
@@ -121,7 +228,7 @@ def test_damage_is_named(path):
 
 def test_a_newer_pickle_is_refused(model):
     with pytest.raises(ValueError, match="newer skevo"):
-        model.__setstate__(model.__getstate__() | {"version": 2})
+        model.__setstate__(model.__getstate__() | {"version": 3})
 
 
 JUNK = [None, True, -1, 0, 1, 3, 99, 2**31, 2**70, 0.5, -1e308, "", "add", "1/0", [], {}, [[0]]]
@@ -157,7 +264,10 @@ def test_edits_with_a_valid_checksum_are_refused_or_harmless(either, data, tmp_p
     for _ in range(200):
         document = json.loads(text)
         fitted = document["fitted"]
-        edit_somewhere(rng.choice([document, fitted, fitted["model"], fitted["run"]]), rng)
+        edit_somewhere(
+            rng.choice([document, fitted, fitted["model"], fitted["population"], fitted["table"]]),
+            rng,
+        )
         path.write_text(json.dumps(document | {"sha256": checksum(document)}))
         with suppress(ValueError):
             loaded = skevo.load(path)

@@ -1,4 +1,7 @@
+import json
 import pickle
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -6,7 +9,12 @@ import pytest
 import sympy
 from numpy.testing import assert_allclose
 
-from skevo.exports.sympy_functions import Text
+from skevo.exports.sympy_expression import to_sympy
+from skevo.exports.sympy_features import Text
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import call, variable
+from skevo.formulas.functions import BUILT_IN
+from skevo.formulas.parsing import Parser
 
 TEXTS = [
     *("N", "E", "I", "lambda", "a b", "rain_%", "重さ", "x1", "np", "X", "y", "{inputs}", "None"),
@@ -72,3 +80,71 @@ def test_sympy_covers_gaps_and_categories(line, clean):
     assert pickle.loads(pickle.dumps(expression)) == expression.doit()
     first = {size: sympy.nan, count: X["count"][0], flag: int(X["flag"][0]), kind: Text(X.kind[0])}
     assert float(sympy.N(expression).subs(first)) == pytest.approx(line.predict(X)[0])
+
+
+@pytest.mark.parametrize("category", ["I", "E", "pi", "1-2", "oak"])
+def test_a_substituted_category_is_right_or_left_unevaluated(line, category):
+    X = pd.DataFrame({"kind": ["elm", "elm", category] * 3})
+    expression = line.fit(X, [1, 1, 5] * 3).to_sympy()
+    assert expression.subs({"kind": category}).atoms(sympy.Function)
+    assert float(expression.subs({"kind": Text(category)})) == pytest.approx(5)
+    assert float(expression.subs({"kind": Text("elm")})) == pytest.approx(1)
+
+
+@pytest.fixture
+def every_feature(line, clean):
+    """A model with gaps, indicators, an effect and wild cells, and its table."""
+    X, y = clean
+    X.loc[::5, "size"], X.loc[::20, "count"] = np.nan, -999
+    X["town"] = [f't{row % 40}"?' if row % 11 else None for row in range(len(X))]
+    line.fit(X, y)
+    assert len({feature.kind for feature in line._table.features}) == 6
+    return line, X
+
+
+def test_every_kind_of_feature_exports_pickles_and_differentiates(every_feature):
+    model, X = every_feature
+    symbols, expression = sympy.symbols(list(X)), pickle.loads(pickle.dumps(model.to_sympy()))
+    assert "effect(town)" in str(expression)
+    assert_allclose(exported(model)(X), model.predict(X))
+    function = sympy.lambdify(symbols, expression, dummify=True)
+    assert_allclose(function(*(X[name] for name in X)), model.predict(X))
+    row = X.iloc[[1]]
+    cells = {name: Text(c) if isinstance(c, str) else float(c) for name, c in row.iloc[0].items()}
+    assert float(expression.subs(cells)) == pytest.approx(model.predict(row)[0])
+    for symbol in symbols[:2]:
+        step = model.predict(row.assign(**{symbol.name: row[symbol.name] + 0.01})) - model.predict(
+            row
+        )
+        assert float(expression.diff(symbol).subs(cells)) == pytest.approx(100 * step[0])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")
+def test_the_c_code_of_every_kind_of_feature_agrees_with_predict(every_feature, tmp_path):
+    model, X = every_feature
+    a, b = sympy.symbols("size count")
+    extra = to_sympy(Parser("ab").parse("pdiv(1, b) + rlog(b) + abs(b)"), {0: a, 1: b})
+    X = X.head(20)
+    calls = "".join(
+        f'printf("%.17g\\n", f({"NAN" if size != size else size}, {count}, {flag:d}, "{kind}", '
+        f"{json.dumps(town) if isinstance(town, str) else 'NULL'}));"
+        for size, count, flag, kind, town in X.to_numpy()
+    )
+    headers = "".join(f"#include <{name}.h>\n" for name in ("math", "stdio", "string"))
+    (tmp_path / "f.c").write_text(
+        f"{headers}double f(double size, double count, double flag, char *kind, char *town)"
+        f"{{return {sympy.ccode(model.to_sympy() + extra)};}}\nint main() {{{calls}}}"
+    )
+    subprocess.run(["cc", "f.c", "-o", "f", "-lm"], cwd=tmp_path, check=True)
+    found = np.loadtxt(subprocess.check_output(tmp_path / "f", text=True).splitlines())
+    assert_allclose(found, model.predict(X) + sympy.lambdify(b, extra)(X["count"].to_numpy(float)))
+
+
+@pytest.mark.parametrize("function", BUILT_IN, ids=lambda function: function.name)
+def test_every_function_differentiates_pickles_and_prints_as_c(function):
+    x, at = sympy.Symbol("x"), np.array([[1.6, 1.9]])
+    formula = call(function, *[call("sub", 2.5, variable(0)), variable(0)][: function.arity])
+    expression = pickle.loads(pickle.dumps(to_sympy(formula, {0: x})))
+    difference = (evaluate(formula, at + 1e-6) - evaluate(formula, at - 1e-6)) / 2e-6
+    assert_allclose(sympy.lambdify(x, expression.diff(x))(at[0]), difference, atol=1e-7)
+    assert sympy.ccode(expression, strict=True)

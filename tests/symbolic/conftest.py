@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import strategies as st
 
 from skevo import PORTSRegressor, SGPRegressor
-from skevo.formulas.formula import ARITY, call, number, variable
+from skevo.tables.frames import Frame
+from skevo.tables.preparation import prepare
 
 
 @pytest.fixture(params=[PORTSRegressor, SGPRegressor])
@@ -24,14 +24,11 @@ def table():
 
 
 @pytest.fixture(scope="session")
-def formulas():
-    """A strategy for any formula of three variables."""
-    numbers = st.sampled_from([-2.0, -1.0, 0.0, 0.3, 0.5, 1.0, 2.0, 3.7])
-    leaves = st.builds(variable, st.integers(0, 2)) | st.builds(number, numbers)
+def start():
+    """Makes a strategy from rows given as a (n_features, n_rows) array, and parameters."""
 
-    def branches(parts):
-        operators = [name for name, arity in ARITY.items() if arity and name != "pow"]
-        calls = [st.builds(call, st.just(name), *[parts] * ARITY[name]) for name in operators]
-        return st.one_of(*calls, st.builds(call, st.just("pow"), parts, numbers))
+    def make(kind, X, y, weight=None, **parameters):
+        rows = prepare(Frame(X.T), y, weight, None)[1]
+        return kind(rows, PORTSRegressor(**{"max_size": 60} | parameters)._settings(), 0)
 
-    return st.recursive(leaves, branches, max_leaves=8)
+    return make

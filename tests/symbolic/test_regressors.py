@@ -6,11 +6,12 @@ import pytest
 import sympy
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scipy.optimize import curve_fit
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import mean_absolute_error, mean_squared_error
 
 from skevo import PORTSRegressor
-from skevo.formulas.parsing import parse
+from skevo.formulas.parsing import Parser
 from skevo.trees.symbols import SYMBOLS
 
 QUICK = {"population_size": 100, "generations": 40}
@@ -81,7 +82,7 @@ def test_what_is_shown_is_what_predicts(regressor, table, seed, names, is_publis
     by_sympy = sympy.lambdify(sympy.symbols("a b c"), model.to_sympy())(*X.to_numpy().T)
     for shown in (exported["predict"](X), by_sympy + np.zeros(len(X))):
         np.testing.assert_allclose(shown, predicted, rtol=0, atol=1e-9 * y.std())
-    assert parse(model.formula_, model._table.features).size == model.complexity_
+    assert Parser(model._table.texts).parse(model.formula_).size == model.complexity_
     assert np.isfinite(model.predict(100 * X)).all()
     named = set(re.findall(r"(\w+)\(", model.formula_))
     assert named <= names | ({"sqrt"} if {"exp", "log"} <= names else set())
@@ -131,7 +132,7 @@ def test_limits_are_hard(regressor, table, max_size, max_depth, least_squares):
     limits = {"max_size": max_size, "max_depth": max_depth, "least_squares": least_squares}
     model = regressor(random_state=0, population_size=60, generations=15, **limits).fit(X, noisy(X))
     for text in model.pareto_front_.formula:
-        formula = parse(text, model._table.features)
+        formula = Parser(model._table.texts).parse(text)
         assert formula.size <= max_size
         assert formula.depth <= max_depth
 
@@ -184,7 +185,7 @@ def test_extreme_magnitudes(table, factor):
     assert PORTSRegressor(random_state=0, **QUICK).fit(X * factor, y).score(X * factor, y) > 0.8
 
 
-def test_history_follows_the_best_lane(table):
+def test_history_follows_the_best_strategy(table):
     X = table()
     y = X.a**3 / X.b**2 * np.random.default_rng(0).normal(1, 0.001, len(X))
     model = PORTSRegressor(random_state=0, **QUICK).fit(X, y)
@@ -213,3 +214,74 @@ def test_an_unusable_initial_formula_is_named(table, text):
     model = PORTSRegressor(initial_formulas=(text,), function_set=("mul", "div", "log"))
     with pytest.raises(ValueError, match="initial_formulas"):
         model.fit(table(), table().a)
+
+
+def test_a_measured_coefficient_is_the_best_fit_and_its_exponent_whole(table):
+    for seed in range(6):
+        X = table("v", n_rows=40, seed=seed)
+        sigma = 0.04 * 2.96 * X.v**3
+        y, weight = 2.96 * X.v**3 + sigma * np.random.default_rng(seed).normal(size=40), sigma**-2
+        best = np.sum(weight * X.v**3 * y) / np.sum(weight * X.v**6)
+        model = PORTSRegressor(random_state=0).fit(X, y, weight)
+        assert re.fullmatch(r"[\d.]+\*v\*\*3", model.formula_)
+        np.testing.assert_allclose(model.predict(X), best * X.v**3, rtol=1e-4)
+
+
+@pytest.mark.parametrize("shift", [-7, 300])
+@pytest.mark.filterwarnings("error")
+def test_a_formula_is_defined_throughout_the_margin(regressor, shift):
+    rng = np.random.default_rng(1)
+    x = rng.lognormal(1, 1, 250)
+    model = regressor(random_state=0).fit((x + shift)[:, None], np.log(x) + rng.normal(0, 0.3, 250))
+    grid = shift + np.linspace(x.min() - 0.25 * np.ptp(x), x.max() + 0.25 * np.ptp(x), 2000)
+    assert np.abs(model.predict(grid[:, None])).max() < 100
+    assert model.score((x + shift)[:, None], np.log(x)) > 0.95
+
+
+def test_a_pole_that_the_data_demand_is_kept(table):
+    X = table("a", low=-2, high=3)
+    assert PORTSRegressor(random_state=0).fit(X, 3 / (X.a + 2.25)).formula_ == "3/(a + 2.25)"
+
+
+def test_an_initial_formula_is_refitted_on_few_rows_and_wins_if_it_is_best():
+    t = np.array([0, 0.3, 0.6, 1, 2, 3.5, 5, 7, 9, 12, 24])
+    y = 9 * (np.exp(-0.08 * t) - np.exp(-2.1 * t)) + np.random.default_rng(0).normal(0, 0.4, 11)
+    best, _ = curve_fit(lambda t, a, k, r: a * (np.exp(-k * t) - np.exp(-r * t)), t, y, [9, 0.1, 2])
+    guess = "10*(exp(-0.05*x0) - exp(-1.5*x0))"
+    model = PORTSRegressor(initial_formulas=(guess,), random_state=0).fit(t[:, None], y)
+    expected = best[0] * (np.exp(-best[1] * t) - np.exp(-best[2] * t))
+    assert model.predict(t[:, None]) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize("n_columns", [70, 240])
+def test_only_documented_limits_bind_and_any_formula_parses(n_columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, n_columns))
+    y = X @ rng.uniform(1, 2, n_columns) + rng.normal(0, 0.1, len(X))
+    model = PORTSRegressor(max_size=2000, generations=2, population_size=6, random_state=0)
+    assert len(model.fit(X, y).to_sympy().free_symbols) == n_columns
+    assert pickle.loads(pickle.dumps(model)).formula_ == model.formula_
+    assert model.set_params(initial_formulas=(model.formula_,)).fit(X, y).score(X, y) > 0.999
+
+
+def test_a_tiny_term_is_found_before_a_fit_is_called_exact(regressor):
+    x = np.arange(1.0, 26)
+    y = 31 - 2.2 * x + 4.3 * x**3 + 7.7 * x**5
+    model = regressor(random_state=0).fit(x[:, None], y)
+    assert model.stop_reason_ == "exact_fit"
+    assert model.predict(x[:, None]) == pytest.approx(y, rel=1e-9)
+
+
+@pytest.mark.parametrize("jump", [50, 1e-4])
+def test_exact_means_every_row(table, jump):
+    X = table("a b", n_rows=60_000).assign(rare=lambda X: 1.0 * (X.index < 3))
+    y = X.a * X.b + jump * X.rare
+    model = PORTSRegressor(random_state=0).fit(X, y)
+    assert model.stop_reason_ == "exact_fit"
+    assert np.abs(model.predict(X) - y).max() < 1e-9
+
+
+def test_a_fit_that_misses_one_row_is_not_called_exact(table):
+    X = table("a b", n_rows=20_000)
+    y = X.a * X.b + (X.index == 5)
+    assert PORTSRegressor(random_state=0, **QUICK).fit(X, y).stop_reason_ == "generations"

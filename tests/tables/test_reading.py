@@ -1,10 +1,12 @@
 import copy
 import datetime
+import hashlib
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
@@ -28,6 +30,13 @@ SAME_TABLE = {
     "two-level labels": lambda X: pd.concat({"top": X}, axis=1),
     "polars": lambda X: pl.DataFrame(X.to_dict("list")),
     "polars category": lambda X: pl.DataFrame(X.to_dict("list")).cast({"kind": pl.Categorical}),
+    "pyarrow": lambda X: pa.Table.from_pandas(X),
+    "pyarrow dictionary": lambda X: pa.Table.from_pandas(X.astype({"kind": "category"})),
+    "arrow dtypes": lambda X: X.convert_dtypes(dtype_backend="pyarrow"),
+    "arrow fractions as category": lambda X: X.astype({"size": "double[pyarrow]"}).astype(
+        {"size": "category"}
+    ),
+    "outer spaces": lambda X: X.assign(kind=X["kind"].where(X["flag"], " " + X["kind"] + "\t")),
     "constant columns": lambda X: X.assign(one=1.0, word="same")[["one", "word", *X]],
     "empty columns": lambda X: X.assign(nan=np.nan, none=None, na=pd.NA),
     "duplicate columns": lambda X: X.assign(again=X["size"], kind_again=X["kind"].str.upper()),
@@ -36,6 +45,7 @@ SAME_TABLE = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:The text in")
 @pytest.mark.parametrize("change", SAME_TABLE.values(), ids=SAME_TABLE)
 def test_other_forms_give_the_clean_tables_result(line, rows_of, clean, change):
     X, y = clean
@@ -51,6 +61,8 @@ GAPS = {
     "NA": lambda X: X.convert_dtypes(),
     "NA objects": lambda X: X.convert_dtypes().astype(object),
     "polars": lambda X: pl.DataFrame(X.convert_dtypes().to_dict("list")),
+    "pyarrow": lambda X: pa.Table.from_pandas(X.astype({"kind": "category"})),
+    "blanks": lambda X: X.astype(object).where(X.notna(), " "),
 }
 
 
@@ -74,6 +86,13 @@ def test_every_kind_of_gap_is_the_same(line, clean, change):
         (["1", "2", "3"], "text such as '1'.*to_numeric.*category"),
         (["$1,200.50", "12 %", " 3e-4"], "text"),
         ([f"{i} kg" for i in range(40)], "text such as '0 kg'"),
+        ([f"{i / 7:.1f}\N{DEGREE SIGN}F" for i in range(120)], "text such as"),
+        ([f"{i} cu. yd" for i in range(120)], "text such as"),
+        ([f"CHF {i}.50" for i in range(120)], "text such as"),
+        ([f"{i // 12} ft {i % 12} in" for i in range(120)], "text such as"),
+        (pd.to_timedelta(range(120), "h").astype(str), "(text such as|dates)"),
+        (pd.date_range("2020", periods=120).strftime("%a %b %d %Y"), "dates"),
+        (pd.date_range("2020", periods=120).strftime("%d%b%y").str.upper(), "dates"),
         (pd.date_range("2020", periods=3), "dates"),
         (pd.date_range("2020", periods=3, tz="UTC"), "dates"),
         (pd.period_range("2020", periods=3, freq="M"), "dates"),
@@ -116,6 +135,7 @@ def test_an_ambiguous_column_is_named_with_the_cure(line, clean, cells, cause):
         ({"X": pd.Series([1, 2, 3])}, "Reshape"),
         ({"X": np.ma.masked_equal([[1], [2], [4]], 2)}, "Masked.*filled"),
         ({"X": pl.DataFrame({"a": [{"b": 1, "c": 2}] * 3})}, "'a' of X is nested"),
+        ({"X": pl.LazyFrame({"a": [1, 2, 3]})}, r"lazy.*collect"),
         ({"X": None}, "2D array"),
         ({"X": pd.DataFrame([[1, 2], [3, 5], [4, 4]], columns=["a", "a"])}, "both named 'a'"),
     ],
@@ -137,7 +157,17 @@ def test_two_categories_need_one_indicator_and_a_gap_is_a_third(line):
 
 
 @pytest.mark.parametrize(
-    "cells", [pd.Categorical(["1", "2"]), pd.Categorical([1, 2]), pd.cut([1, 2], 2), ["2wd", "4wd"]]
+    "cells",
+    [
+        pd.Categorical(["1", "2"]),
+        pd.Categorical([1, 2]),
+        pd.cut([1, 2], 2),
+        ["2wd", "4wd"],
+        ["5-9", "10-20"],
+        ["<5", "65+"],
+        ["t1", "t2"],
+        ["May 2020", "June 2020"],
+    ],
 )
 def test_categories_may_look_like_numbers(line, cells):
     X, y = pd.DataFrame({"code": cells}).iloc[[0, 1] * 5], [3, 8] * 5
@@ -157,14 +187,16 @@ def test_only_the_commonest_of_many_categories_get_indicators(line):
     X = pd.DataFrame({"town": [f"t{code}" for code in codes], "x": np.arange(len(codes))})
     line.fit(X, codes == 1)
     assert "town == 't1'" in labels(line)
-    assert len(labels(line)) <= MOST_INDICATORS + 1
+    assert len(labels(line)) <= MOST_INDICATORS + 2
+    assert "effect(town)" in labels(line)
 
 
 def test_an_identifier_is_dropped_even_if_whole_rows_repeat(line, clean):
     X, y = clean
     expected = labels(line.fit(X, y))
     X = SAME_TABLE["identifier"](X)
-    assert labels(line.fit(pd.concat([X] * 3), np.tile(y, 3))) == expected
+    with pytest.warns(UserWarning, match="left out"):
+        assert labels(line.fit(pd.concat([X] * 3), np.tile(y, 3))) == expected
 
 
 def test_new_gaps_get_the_median_and_new_categories_no_indicator(line, clean):
@@ -203,3 +235,57 @@ def test_long_tables_predict_block_by_block_and_stay_unmodified(line, container)
     line.fit(X, y, sample_weight=y)
     assert_array_equal(X, before[0])
     assert_array_equal(y, before[1])
+
+
+def predictions_by_every_route(line, X):
+    """Of the whole batch, of each row alone, and of the exported source."""
+    exec(line.to_python(), exported := {})
+    alone = [line.predict(X.iloc[[row]].infer_objects())[0] for row in range(len(X))]
+    return line.predict(X), alone, exported["predict"](X)
+
+
+def test_all_text_that_is_left_out_is_named_in_one_warning(line, clean):
+    X, y = clean
+    hashes = [hashlib.sha1(bytes([row])).hexdigest() for row in range(len(X))]
+    X = X.assign(hash=hashes, patient=[f"Patient {i}" for i in X.index], site="Oslo", one=1)
+    with pytest.warns(UserWarning, match=r"\['hash', 'patient', 'site'\]") as caught:
+        line.fit(X, y)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert line.ignored_columns_ == ["hash", "patient", "site", "one"]
+
+
+@pytest.mark.parametrize("n_others", [0, 50])
+def test_outer_spaces_and_a_new_case_do_not_change_a_category(line, n_others):
+    kinds = ["yes", "no", *(f"other{i}" for i in range(n_others))]
+    X = pd.DataFrame({"c": kinds * 9, "x": range(9 * len(kinds))})
+    line.fit(X, list(range(len(kinds))) * 9)
+    new = pd.DataFrame({"c": ["yes", " yes", "YES ", "no", "No", "no\n"], "x": 0})
+    for found in predictions_by_every_route(line, new):
+        assert_allclose(found, [0, 0, 0, 1, 1, 1], atol=1e-3)
+
+
+def test_categories_that_differ_only_in_case_stay_apart_with_a_warning(line):
+    X = pd.DataFrame({"gene": ["AA", "Aa", "aa", "other"] * 5})
+    with pytest.warns(UserWarning, match=r"\['AA', 'Aa', 'aa'\] in 'gene'"):
+        line.fit(X, [2, 1, 0, 7] * 5)
+    unknown = line.predict(pd.DataFrame({"gene": ["new"]}))[0]
+    new = pd.DataFrame({"gene": ["AA", " Aa", "aa", "OTHER", "aA"]})
+    for found in predictions_by_every_route(line, new):
+        assert_allclose(found, [2, 1, 0, 7, unknown], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("seen", "asked"),
+    [
+        (pd.Categorical(2**60 + np.arange(3)), 2**60 + np.arange(2)),
+        (pd.Categorical(2**60 + np.arange(3)), pd.array([2**60, 2**60 + 1, None])),
+        (pd.arrays.ArrowExtensionArray(pa.array([30, 10, 20]).dictionary_encode()), [30.0, 10.0]),
+        (["True", "False", "unknown"], [True, False]),
+        (pd.Categorical(["01", "2", "x"]), [1, 2]),
+    ],
+)
+def test_a_rows_prediction_does_not_depend_on_its_batch(line, seen, asked):
+    line.fit(pd.DataFrame({"c": seen}).iloc[[0, 1, 2] * 4].assign(x=range(12)), [5, 0, 9] * 4)
+    new = pd.DataFrame({"c": asked, "x": 0.5})
+    for found in (*predictions_by_every_route(line, new), line.predict(pd.concat([new] * 6000))):
+        assert_allclose(found[:2], [5, 0], atol=1e-9)

@@ -1,16 +1,21 @@
 import numpy as np
 import pytest
+from scipy import special
 
+from skevo.formulas.functions import BUILT_IN
 from skevo.kernels.threads import Threads
+from skevo.losses import LOSSES
 from skevo.trees.flat import Grammar
-from skevo.trees.scoring import ErrorSums
-from skevo.trees.symbols import CONSTANT, FIRST_INPUT, FUNCTIONS, SYMBOLS, arities
+from skevo.trees.scoring import Scorer
+from skevo.trees.symbols import CONSTANT, FIRST_INPUT, SYMBOLS, arities
 
 TWINS = {
     "add": np.add,
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
+    "max": np.maximum,
+    "min": np.minimum,
     "pdiv": lambda a, b: np.where(b == 0, 1, a / b),
     "rlog": lambda a: np.where(a == 0, 0, np.log(np.abs(a))),
 }
@@ -20,8 +25,10 @@ def plain_values(nodes, X):
     symbol, _, value = next(nodes)
     if symbol >= CONSTANT:
         return np.full(X.shape[1], value, float) if symbol == CONSTANT else X[symbol - FIRST_INPUT]
-    name, operands = FUNCTIONS[symbol].name, range(FUNCTIONS[symbol].arity)
-    return (TWINS.get(name) or getattr(np, name))(*[plain_values(nodes, X) for _ in operands])
+    name, operands = BUILT_IN[symbol].name, range(BUILT_IN[symbol].arity)
+    return (TWINS.get(name) or getattr(np, name, None) or getattr(special, name))(
+        *[plain_values(nodes, X) for _ in operands]
+    )
 
 
 def both_ways(forest, names, n_trees, n_rows, dtype, loss, depth):
@@ -33,7 +40,7 @@ def both_ways(forest, names, n_trees, n_rows, dtype, loss, depth):
     columns = np.random.default_rng(0).uniform(0.5, 2, (5, n_rows)).astype(dtype)
     columns[0, 0], columns[1] = 0, -columns[1]
     with Threads(2) as threads:
-        found = ErrorSums(columns, loss)(woods.trees, np.arange(n_trees), threads)
+        found = Scorer(columns, LOSSES[loss].formula)(woods.trees, np.arange(n_trees), threads)
     *_, y, weight = X = columns.astype(float)
     with np.errstate(all="ignore"):
         errors = np.abs([plain_values(iter(tree.tolist()), X) - y for tree in woods.trees])

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 
-from skevo.trees.symbols import FUNCTIONS, apply, chain_rule, function_symbols
+from skevo.formulas.function_set import FunctionSet
+from skevo.formulas.functions import BUILT_IN
+from skevo.trees.symbols import apply, chain_rule
 
 
-@pytest.mark.parametrize("symbol", range(len(FUNCTIONS)), ids=lambda s: FUNCTIONS[s].name)
+@pytest.mark.parametrize("symbol", range(len(BUILT_IN)), ids=lambda s: BUILT_IN[s].name)
 def test_slopes_match_differences(symbol):
     operands = np.array([[0.3, 1.7, -0.8], [1.1, -0.6, 2.0]])
 
@@ -13,7 +15,7 @@ def test_slopes_match_differences(symbol):
         apply(symbol, out, left, right)
         return out
 
-    for argument in range(FUNCTIONS[symbol].arity):
+    for argument in range(BUILT_IN[symbol].arity):
         step, slope = 1e-6 * np.eye(2)[argument][:, None], np.empty(3)
         with np.errstate(invalid="ignore"):
             difference = (value(*operands + step) - value(*operands - step)) / 2e-6
@@ -26,4 +28,4 @@ def test_slopes_match_differences(symbol):
 @pytest.mark.parametrize("function_set", [(), "add", ("add", "tan"), ("add", 3), None])
 def test_a_bad_function_set_is_named(function_set):
     with pytest.raises(ValueError, match="function_set"):
-        function_symbols(function_set)
+        FunctionSet.named(function_set)

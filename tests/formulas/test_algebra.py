@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skevo.formulas.algebra import PLAIN, Idiom, simplify
+from skevo.formulas.evaluation import evaluate
 from skevo.formulas.factoring import shorten
-from skevo.formulas.formula import evaluate, to_text
-from skevo.formulas.parsing import parse
-from skevo.tables.table import Feature
+from skevo.formulas.parsing import Parser
+from skevo.formulas.printing import to_text
 
-FEATURES = [Feature(name, column) for column, name in enumerate("abc")]
+parse = Parser("abc").parse
 
 
 @pytest.mark.parametrize(
@@ -34,12 +34,12 @@ FEATURES = [Feature(name, column) for column, name in enumerate("abc")]
     ],
 )
 def test_reads_as_a_person_would_write_it(text, tidy):
-    assert to_text(shorten(parse(text, FEATURES), PLAIN), "abc", 4) == tidy
+    assert to_text(shorten(parse(text), PLAIN), "abc", 4) == tidy
 
 
 def test_an_anchor_stays_whole():
-    anchor = parse("a - 1e9", FEATURES)
-    formula = simplify(parse("tanh(2*(a - 1e9) + 1)", FEATURES), Idiom({anchor}))
+    anchor = parse("a - 1e9")
+    formula = simplify(parse("tanh(2*(a - 1e9) + 1)"), Idiom({anchor}))
     assert to_text(formula, "abc", 4) == "tanh(2*(a - 1000000000) + 1)"
 
 

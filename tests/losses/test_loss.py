@@ -1,0 +1,35 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+
+from skevo.losses import LOSSES, Loss
+from skevo.tables.statistics import median_and_spread
+
+PINBALL = Loss("max(0.8*residual, -0.2*residual)", 1, median_and_spread)
+ALL = LOSSES | {"pinball": PINBALL}
+each_loss = pytest.mark.parametrize("loss", ALL.values(), ids=ALL)
+
+
+@each_loss
+def test_working_weights_give_a_square_the_losss_slope(loss):
+    residuals = np.array([-7.0, -0.4, 0.3, 2.0])
+    slopes = (loss.values(residuals + 1e-6) - loss.values(residuals - 1e-6)) / 2e-6
+    assert 2 * loss.working_weights(residuals) * residuals == pytest.approx(slopes, rel=1e-2)
+
+
+@each_loss
+def test_the_best_constant_has_the_least_loss(loss):
+    y, weight = np.random.default_rng(0).lognormal(size=(2, 400))
+    centre, spread = loss.scale_of(y, weight)
+
+    def total(constant):
+        return weight @ loss.values((y - constant) / spread)
+
+    assert total(centre) == pytest.approx(minimize_scalar(total).fun, rel=1e-3)
+
+
+@pytest.mark.parametrize(("name", "power"), [("squared_error", 2), ("absolute_error", 1)])
+def test_a_loss_comes_back_in_the_users_units(name, power):
+    loss, residuals = LOSSES[name], np.array([-3e5, 4e5])
+    unexplained = loss.unexplained(loss.values(residuals / 7).mean())
+    assert loss.in_units(unexplained, 7) == pytest.approx(np.mean(np.abs(residuals) ** power))

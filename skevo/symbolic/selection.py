@@ -10,6 +10,7 @@ import numpy as np
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula, number
 from skevo.formulas.printing import ALL_DIGITS
+from skevo.kernels.arrays import Doubles
 from skevo.kernels.clock import now
 from skevo.symbolic.constraints import Constraints
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
@@ -68,13 +69,13 @@ class Selection:
             errors = {formula: tempered.unexplained(formula, sample) for formula in errors}
         n_rows = self.rows.n_observations
         criterion = Criterion(n_rows, parsimony * bic_node_cost(self.rows), _FLOOR)
+        reading = _reading_costs(errors)
 
         def score(formula: Formula) -> float:
-            size, error = formula.size, errors[formula] + _FLOOR
-            reading = min(math.log1p(_GAIN_PER_NODE * size / error), _SHARE_PER_NODE * size)
+            size = formula.size
             search_cost = 0.0 if formula in self.given else _SEARCH_COST * math.log(size)
             exponent_cost = _EXPONENT_COST * _count_odd_exponents(formula)
-            extra = parsimony * (n_rows * reading + search_cost + exponent_cost)
+            extra = parsimony * (n_rows * reading[size] + search_cost + exponent_cost)
             return misfit(criterion, errors[formula]) + size_cost(criterion, size) + extra
 
         return sorted(errors, key=score)
@@ -102,6 +103,15 @@ class Selection:
             if np.max(np.abs(function(X, rounded) - exact)) <= _TEXT_ERROR * self.yardstick.spread:
                 return digits
         return ALL_DIGITS
+
+
+def _reading_costs(errors: dict[Formula, float]) -> Doubles:
+    """Give, for each size, the log of the factor by which so many nodes must lower the error."""
+    sizes = [formula.size for formula in errors]
+    least = np.ones(max(sizes) + 1)
+    np.minimum.at(least, sizes, list(errors.values()))
+    left = np.minimum.accumulate(least) + _FLOOR
+    return np.cumsum(np.minimum(_GAIN_PER_NODE / np.r_[1, left[:-1]], _SHARE_PER_NODE))
 
 
 def _count_odd_exponents(formula: Formula) -> int:

@@ -42,17 +42,17 @@ def count_observations(
         cells[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(y)))
         if repeats.max() == 1 and np.mean(np.bincount(cells)[cells] > 1) > 0.5:
             given = (weight * heaviest).clip(1, _LARGEST_COUNT)  # The table is a tally of outcomes.
-        if given.max() > 1:
-            chance = _share_by_chance(cells, y, given, repeats)
-            if len(starts) == len(y):  # It is a lookup table, if its rows fill the combinations.
-                chance = len(y) / n_levels
+        if len(starts) == len(y):  # It is a lookup table, as far as its rows fill the combinations.
+            chance = len(y) / n_levels
+        else:
+            n_copies = np.gcd.reduce(repeats.astype(int)) if len(y) >= _ROWS_TO_TELL_COPIES else 1
+            given = given / n_copies
+            chance = _share_by_chance(cells, y, given) if given.max() > 1 else 0.0
     counts = 1 + chance * (given - 1)
     return counts, round(float(counts.sum() * _efficiency(weight / given**chance, y)), 6)
 
 
-def _share_by_chance(
-    cells: NDArray[np.intp], y: Doubles, given: Doubles, repeats: Doubles
-) -> float:
+def _share_by_chance(cells: NDArray[np.intp], y: Doubles, given: Doubles) -> float:
     """Estimate which share of the repeats chance explains.
 
     A cell is the rows that share their X. If it shows several outcomes, X does repeat there. If
@@ -63,8 +63,7 @@ def _share_by_chance(
     n_outcomes, in_cell = np.bincount(cells), np.bincount(cells, given)
     elsewhere = np.bincount(cells, np.bincount(outcomes, given)[outcomes] - given)
     coverage = elsewhere / np.maximum(given.sum() - in_cell, 1) * (n_outcomes > 1)
-    n_copies = np.gcd.reduce(repeats.astype(int)) if len(y) >= _ROWS_TO_TELL_COPIES else 1
-    likely = np.minimum(in_cell / n_copies, n_outcomes / np.maximum(1 - coverage, 1e-12))
+    likely = np.minimum(in_cell, n_outcomes / np.maximum(1 - coverage, 1e-12))
     return float((likely.sum() - len(y)) / (given.sum() - len(y)))
 
 

@@ -16,12 +16,14 @@ _SHARE_THAT_MATTERS = 0.05
 MOST_HARD_ROWS = 256
 
 
-def hard_rows(losses: Doubles, limit: int = MOST_HARD_ROWS) -> NDArray[np.intp]:
+def hard_rows(
+    losses: Doubles, limit: int = MOST_HARD_ROWS, share: float = _SHARE_THAT_MATTERS
+) -> NDArray[np.intp]:
     """Find the worst rows, the worst first, from each row's weighted loss; none if all is well."""
     losses = np.nan_to_num(losses, nan=1e100, posinf=1e100)
     hard = np.flatnonzero(losses > _HARD_LOSS * losses.mean())
     hard = hard[np.argsort(-losses[hard], kind="stable")[:limit]]
-    return hard if losses[hard].sum() >= _SHARE_THAT_MATTERS * losses.sum() else hard[:0]
+    return hard if losses[hard].sum() >= share * losses.sum() else hard[:0]
 
 
 def stratified_sample(rows: TrainingRows, n_rows: int, hard: NDArray[np.intp]) -> TrainingRows:

@@ -1,77 +1,49 @@
-"""The functions that a node can apply: value, slope and exported forms."""
+"""The functions that a node can apply. To add one, add a row to `_TABLE`.
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+The kernels, the exports and the names that `activations` accepts all follow from that row. Its
+expressions run on vectors, so they are limited to + - * / >, `abs`, `maximum` and `tanh`.
+"""
 
 import numpy as np
 
+from skevo.formulas.functions import Function
 from skevo.kernels.jit import inlined
 from skevo.kernels.simd import Lanes, hyperbolic_tangent, zeros
+from skevo.kernels.switch import switch
 
-IDENTITY, LOGISTIC, STEP, BUMP, RELU = range(5)
-
-
-class Activation(NamedTuple):
-    name: str
-    gain: float  # multiplies a genome's sum, so that weights near 1 suit every function
-    python: str  # source text, of the sum `z`
-    sympy: Callable[[Any, Any], Any]  # of the SymPy module and the sum
-
-
-def _over_one_plus(sympy: Any, above: Any, below: Any) -> Any:
-    inverse = sympy.Pow(sympy.Add(1, below, evaluate=False), -1, evaluate=False)
-    return inverse if above == 1 else sympy.Mul(above, inverse, evaluate=False)
-
-
-ACTIVATIONS = (
-    Activation("identity", 1.0, "z", lambda s, z: z),
-    Activation(
-        "logistic",
-        4.9,
-        "1 / (1 + np.exp(-z))",
-        lambda s, z: _over_one_plus(s, 1, s.exp(s.Mul(-1, z, evaluate=False), evaluate=False)),
-    ),
-    Activation(
-        "step",
-        5.0,
-        "z / (1 + np.abs(z))",
-        lambda s, z: _over_one_plus(s, z, s.Abs(z, evaluate=False)),
-    ),
-    Activation(
-        "bump",
-        2.0,
-        "1 / (1 + z * z)",
-        lambda s, z: _over_one_plus(s, 1, s.Pow(z, 2, evaluate=False)),
-    ),
-    Activation("relu", 1.0, "np.maximum(z, 0)", lambda s, z: s.Max(0, z, evaluate=False)),
+# Each function has a gain, which multiplies a genome's sum so that weights near 1 suit it. The
+# logistic's is that of the original NEAT, and the others were chosen on the development tables.
+_TABLE = (
+    (Function("identity", "a", ("1",)), 1.0),
+    (Function("logistic", "0.5 + 0.5 * tanh(0.5 * a)", ("out * (1 - out)",)), 4.9),
+    (Function("step", "a / (1 + abs(a))", ("(1 - abs(out)) * (1 - abs(out))",)), 5.0),
+    (Function("bump", "1 / (1 + a * a)", ("-2 * a * out * out",)), 2.0),
+    (Function("relu", "maximum(a, 0)", ("a > 0",)), 1.0),
 )
-NAMES = tuple(activation.name for activation in ACTIVATIONS)
-GAINS = np.array([activation.gain for activation in ACTIVATIONS], np.float32)
+ACTIVATIONS = tuple(function for function, _ in _TABLE)
+GAINS = np.array([gain for _, gain in _TABLE], np.float32)
+NAMES = tuple(function.name for function in ACTIVATIONS)
+IDENTITY, LOGISTIC = NAMES.index("identity"), NAMES.index("logistic")
 
 
 @inlined
-def activate(kind: int, z: Lanes) -> Lanes:
-    """A node's value, from lanes or one float64."""
-    if kind == STEP:
-        return z / (1 + abs(z))
-    if kind == BUMP:
-        return 1 / (1 + z * z)
-    if kind == RELU:
-        return 0.5 * (z + abs(z))
-    if kind == LOGISTIC:
-        return 0.5 + 0.5 * hyperbolic_tangent(0.5 * z)
-    return z
+def _maximum(a: Lanes, b: Lanes) -> Lanes:
+    return 0.5 * (a + b + abs(a - b))
 
 
-@inlined
-def slope(kind: int, z: Lanes, value: Lanes) -> Lanes:
-    """The derivative of `activate` at `z`, where it gave `value`."""
-    if kind == STEP:
-        return (1 - abs(value)) * (1 - abs(value))
-    if kind == BUMP:
-        return -2 * z * value * value
-    if kind == RELU:
-        return z > 0
-    if kind == LOGISTIC:
-        return value * (1 - value)
-    return zeros() + 1
+_VALUES = {f"activation == {index}": each.value for index, each in enumerate(ACTIVATIONS)}
+_SLOPES = {f"activation == {index}": each.slopes[0] for index, each in enumerate(ACTIVATIONS)}
+_ON_LANES = {"tanh": hyperbolic_tangent, "maximum": _maximum, "zeros": zeros}
+
+# These two compute a block of float32 values, and their derivatives given those values as `out`.
+activate = switch("activate(activation, a)", "return {}", _VALUES, "float32", inlined, **_ON_LANES)
+slope = switch(
+    "slope(activation, a, out)", "return zeros() + ({})", _SLOPES, "float32", inlined, **_ON_LANES
+)
+# This one replaces each float64 of an array by its activation.
+activate_exactly = switch(
+    "activate_exactly(activation, sums)",
+    "for row, a in enumerate(sums):\n    sums[row] = {}",
+    _VALUES,
+    "float64",
+)

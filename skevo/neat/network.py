@@ -2,21 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from skevo.base.protocols import State
+from skevo.formulas.formula import Formula, call, total, variable
 from skevo.kernels.arrays import Doubles
-from skevo.neat.activations import NAMES
-from skevo.neat.export import python_lines, to_sympy
-from skevo.neat.scaling import Scaling
-from skevo.neat.wiring import Wiring, evaluate, read_wiring
-from skevo.storage.state import read_array, read_state, require
+from skevo.kernels.jit import kernel
+from skevo.neat.activations import ACTIVATIONS, IDENTITY, NAMES, activate_exactly
+from skevo.neat.evolution.storing import (
+    activations_to_state,
+    compact,
+    read_activations,
+    read_counts,
+)
+from skevo.storage.state import State, read_array, read_list, read_state, require
+from skevo.tables.scaling import Scaling
 
-if TYPE_CHECKING:
-    import sympy
+# `predict` computes every node on this many rows, which fit in the cache, before the next ones.
+_ROWS_AT_ONCE = 128
+
+
+class Wiring(NamedTuple):
+    """Nodes are numbered in the order of evaluation: inputs, hidden nodes, the output."""
+
+    activation: NDArray[np.int64]  # Each node but the inputs has an activation and a bias.
+    bias: Doubles
+    source: NDArray[np.int64]  # The links are sorted by their target.
+    target: NDArray[np.int64]
+    weight: Doubles
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,13 +50,13 @@ class Network:
         "output"), `activation`, `bias`, `centre` and `scale`.
     links : DataFrame
         A row for each link: `source` and `target` (names), `weight`, and `source_node` and
-        `target_node` (rows of `nodes`, as two columns may share a name).
+        `target_node` (rows of `nodes`, as a column may share its name with a node).
     """
 
     features: list[int]
     scaling: Scaling
     wiring: Wiring
-    labels: Sequence[str] = ()  # of `features`; the estimator fills them in
+    labels: Sequence[str] = ()  # The estimator fills in these names of the features.
 
     @property
     def complexity(self) -> int:
@@ -74,6 +90,20 @@ class Network:
         by_name = {"source": names[source], "target": names[target], "weight": weight}
         return pd.DataFrame(by_name | {"source_node": source, "target_node": target})
 
+    @property
+    def steps(self) -> list[Formula]:
+        """Each node is a formula of the steps before it, and an input's is its scaling."""
+        n_inputs, (activations, biases, *links) = len(self.features), self.wiring
+        steps = [self.scaling.formula(index, variable(index)) for index in range(n_inputs)]
+        terms: list[list[Formula]] = [[] for _ in biases]
+        for source, target, weight in zip(*links, strict=True):
+            terms[target - n_inputs].append(call("mul", weight, variable(n_inputs + source)))
+        for activation, bias, summed in zip(activations, biases, terms, strict=True):
+            # The bias may dwarf the terms, so it is added last.
+            z = call("add", total(summed), bias)
+            steps.append(z if activation == IDENTITY else call(ACTIVATIONS[activation], z))
+        return steps
+
     def __repr__(self) -> str:
         sizes = f"{len(self.features)} inputs, {self.n_hidden} hidden nodes"
         return f"Network({sizes}, {self.complexity} links)"
@@ -82,25 +112,71 @@ class Network:
         """Predict rows given as an array of shape (len(features), n_rows)."""
         if len(inputs) != len(self.features):
             raise ValueError(f"The network has {len(self.features)} inputs, not {len(inputs)}.")
-        return evaluate(self.wiring, self.scaling.apply(inputs))
+        y = np.empty(inputs.shape[1])
+        values = np.empty((len(inputs) + len(self.wiring.bias), min(len(y), _ROWS_AT_ONCE)))
+        _evaluate(self.wiring, np.ascontiguousarray(self.scaling.apply(inputs), float), values, y)
+        return y
 
-    def python_lines(self, inputs: Sequence[str]) -> list[str]:
-        return python_lines(self.wiring, self.scaling, inputs)
-
-    def to_sympy(self, inputs: Sequence["sympy.Expr"]) -> "sympy.Expr":
-        return to_sympy(self.wiring, self.scaling, inputs)
-
-    def to_state(self) -> State:
-        features = np.array(self.features, np.int64)
-        return {"features": features, "scaling": self.scaling.to_state(), **self.wiring._asdict()}
+    def to_state(self, texts: Sequence[str]) -> State:
+        return {
+            "inputs": [texts[feature] for feature in self.features],
+            "scaling": scaling_to_state(self.scaling),
+            **activations_to_state(self.wiring.activation),
+            "bias": self.wiring.bias,
+            "source": compact(self.wiring.source),
+            "target": compact(self.wiring.target),
+            "weight": self.wiring.weight,
+        }
 
     @classmethod
-    def from_state(cls, state: State, n_features: int) -> Self:
-        features = read_array(state, "features", np.int64, [None])
-        require(((features >= 0) & (features < n_features)).all(), "an input does not exist")
-        scaling = Scaling.from_state(read_state(state, "scaling"), len(features))
-        return cls(features.tolist(), scaling, read_wiring(state, len(features)))
+    def from_state(cls, state: State, texts: Sequence[str]) -> Self:
+        inputs, known = read_list(state, "inputs", str), {t: at for at, t in enumerate(texts)}
+        require(known.keys() >= set(inputs), "an input does not exist")
+        bias, weight = (read_array(state, key, float, [None]) for key in ("bias", "weight"))
+        require(np.isfinite(bias).all() and np.isfinite(weight).all(), "a weight is not finite")
+        activation = read_activations(state, len(bias))
+        require(len(bias) and activation[-1] == IDENTITY, "the network has no linear output")
+        source, target = (read_counts(state, key, len(weight)) for key in ("source", "target"))
+        in_range = (target >= len(inputs)) & (target < len(inputs) + len(bias)) & (source < target)
+        require(in_range.all() and (np.diff(target) >= 0).all(), "the links form no network")
+        scaling = scaling_from_state(read_state(state, "scaling"), len(inputs))
+        wiring = Wiring(activation, bias, source, target, weight)
+        return cls([known[text] for text in inputs], scaling, wiring)
 
     def _names(self) -> list[str]:
         inputs = self.labels or [f"x{feature}" for feature in self.features]
         return [*inputs, *(f"h{node}" for node in range(self.n_hidden)), "y"]
+
+
+def scaling_to_state(scaling: Scaling) -> State:
+    return {"centre": scaling.centre, "scale": scaling.scale, "squashed": scaling.squashed}
+
+
+def scaling_from_state(state: State, n_variables: int) -> Scaling:
+    centre, scale = (read_array(state, key, float, [n_variables]) for key in ("centre", "scale"))
+    require(np.isfinite([centre, scale]).all() and (scale > 0).all(), "the scaling is unusable")
+    return Scaling.of(centre, scale, read_array(state, "squashed", bool, [n_variables]))
+
+
+@kernel
+def _evaluate(wiring: Wiring, inputs: Doubles, values: Doubles, y: Doubles) -> None:
+    for start in range(0, len(y), _ROWS_AT_ONCE):
+        n_rows, link = min(_ROWS_AT_ONCE, len(y) - start), 0
+        for node in range(len(inputs)):
+            for row in range(n_rows):
+                values[node, row] = inputs[node, start + row]
+        for node in range(len(wiring.bias)):
+            sums = values[len(inputs) + node, :n_rows]
+            for row in range(n_rows):
+                sums[row] = 0.0
+            while link < len(wiring.weight) and wiring.target[link] == len(inputs) + node:
+                source, weight = values[wiring.source[link]], wiring.weight[link]
+                for row in range(n_rows):
+                    sums[row] += weight * source[row]
+                link += 1
+            bias = wiring.bias[node]
+            for row in range(n_rows):
+                sums[row] += bias
+            activate_exactly(wiring.activation[node], sums)
+        for row in range(n_rows):
+            y[start + row] = values[len(values) - 1, row]

@@ -1,4 +1,4 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn estimator, which checks its parameters and starts an ensemble."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,35 +6,43 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from skevo.base.protocols import State, TrainingRows
+from skevo.base.fitted import Fitted
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.checks.parameters import ParameterError, check_choice, check_integer, check_real
+from skevo.losses import LOSSES
 from skevo.neat.activations import NAMES
-from skevo.neat.checkpoint import read_census
+from skevo.neat.evolution.niching import CRITERIA, RULES
+from skevo.neat.learning.ensemble import Ensemble, species_sizes
 from skevo.neat.network import Network
-from skevo.neat.niching import CRITERIA, RULES
-from skevo.neat.run import NEATRun
-from skevo.neat.settings import Plan, Settings
+from skevo.neat.settings import UNLIMITED, NEATSettings
+from skevo.storage.state import State
+from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
-# When the hybrid rule turns to topology if the number of generations is open.
-_HYBRID_SWITCH = 100
+# These numbers are rules of thumb.
+_HYBRID_SWITCH = 100  # The hybrid rule turns to topology here, if the generations are unlimited.
+# For each second of `max_time`, the members' bags hold at most this many cells in all, which take
+# about a third of that second to prepare. A bag keeps at least so many rows.
+_CELLS_PER_SECOND = 1.5e7
+_FEWEST_ROWS = 256
 
 
 class NEATRegressor(EvolutionaryRegressor):
     """Regression by neural networks whose topology evolves (NEAT).
 
-    By default, several small populations grow and train networks, each on its own share of the
-    rows. The model is the average of their champions, which is itself one network, from the
-    generation that did best on the rows left out. `NEATRegressor.published()` is the algorithm of
+    By default, an ensemble of small populations grows and trains networks, each member on its own
+    bag of the rows. The model is the average of their champions, which is itself one network, from
+    the generation with the lowest out-of-bag loss. `NEATRegressor.published()` is the algorithm of
     Kusumoto and Thawonmas instead: one population, and random mutation alone.
 
     Parameters
     ----------
     population_size : int, default=10
-        Genomes in each run.
+        The genomes of each ensemble member.
     generations : int or None, default=50
         The most generations, in total over warm starts. None needs `max_time`.
+    loss : {"squared_error", "absolute_error"}, default="squared_error"
+        What is minimised; any name in `skevo.losses.LOSSES`. The absolute error resists outliers.
     niching : {"standard", "rank", "topology", "hybrid"}, default="topology"
         How fitness is adjusted: by the size of the species, by its rank, by the distance to the
         champion of the largest species, or by rank for half of `generations` and then topology.
@@ -64,11 +72,13 @@ default=("step", "bump", "relu")
     regularization : float, default=1.0
         Multiplies the penalty on weights, which follows the noise and the number of rows.
     n_runs : int, default=16
-        Independent populations, whose champions are averaged.
+        The members of the ensemble: independent populations, whose champions are averaged.
     validation_fraction : float, default=0.25
-        The share of the rows that each run leaves out. With 0, the training loss decides.
+        The share of the rows that each member leaves out of its bag. With 0, or with fewer than ten
+        rows, the training loss decides. A warm start can lower it, but not raise it.
     max_samples : int or None, default=4096
-        The most rows that one run evolves on. Each run draws its own.
+        The most rows in a member's bag, besides rare rows that a sample would miss. On a very wide
+        table, a short `max_time` lowers it.
     patience : int or None, default=12
         Stop after this many generations without a lower loss.
     max_time : float, default=None
@@ -87,11 +97,11 @@ default=("step", "bump", "relu")
     network_ : Network
         The model, with the tables `nodes` and `links`.
     history_ : DataFrame
-        A row for each generation. `loss` is its model's mean squared error, on rows left out if
-        there are any, and `best_loss` the lowest so far. `n_species` and `largest_species` are
-        means over the runs.
+        A row for each generation. `loss` is its model's mean loss, out of bag if any rows are left
+        out, and `best_loss` the lowest so far. `n_species` and `largest_species` are means over
+        the members.
     species_sizes_ : DataFrame
-        The `size` of each `species` of each `run` in each `generation`.
+        The `size` of each `species` of each member, `run`, in each `generation`.
     complexity_ : int
         The network's links.
     n_evaluations_ : int
@@ -136,6 +146,7 @@ default=("step", "bump", "relu")
         *,
         population_size: int = 10,
         generations: int | None = 50,
+        loss: str = "squared_error",
         niching: str = "topology",
         rank_criteria: Sequence[str] = ("growth",),
         compatibility_threshold: float | str = "auto",
@@ -150,7 +161,7 @@ default=("step", "bump", "relu")
         regularization: float = 1.0,
         n_runs: int = 16,
         validation_fraction: float = 0.25,
-        max_samples: int | None = 5096,
+        max_samples: int | None = 4096,
         patience: int | None = 12,
         max_time: float | None = None,
         warm_start: bool = False,
@@ -160,6 +171,7 @@ default=("step", "bump", "relu")
     ) -> None:
         self.population_size = population_size
         self.generations = generations
+        self.loss = loss
         self.niching = niching
         self.rank_criteria = rank_criteria
         self.compatibility_threshold = compatibility_threshold
@@ -191,25 +203,29 @@ default=("step", "bump", "relu")
 
     @property
     def species_sizes_(self) -> pd.DataFrame:
-        """The `size` of each `species` of each `run` in each `generation`."""
-        census = read_census(self._fitted.run)
-        return pd.DataFrame(census, columns=["generation", "run", "species", "size"])
+        """The `size` of each `species` of each member, `run`, in each `generation`."""
+        return species_sizes(self._fitted)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_choice("loss", self.loss, LOSSES)
         self._settings(n_features=0)
-        self._plan()
 
     def _start(
-        self, rows: TrainingRows, table: Table, seed: int, previous: State | None
-    ) -> NEATRun:
-        return NEATRun(rows, self._settings(len(rows.X)), self._plan(), seed, previous)
+        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
+    ) -> Ensemble:
+        settings = self._settings(len(rows.X))
+        if self.max_time is not None and self.max_samples is not None:
+            n_rows = _CELLS_PER_SECOND * self.max_time / (settings.n_members * settings.n_inputs)
+            limit = min(settings.max_samples, max(n_rows, _FEWEST_ROWS))
+            settings = settings._replace(max_samples=int(limit))
+        return Ensemble(rows, table.texts, settings, LOSSES[self.loss], seed, previous)
 
     @staticmethod
-    def _model_from_state(state: State, n_features: int) -> Network:
-        return Network.from_state(state, n_features)
+    def _model_from_state(state: State, texts: Sequence[str]) -> Network:
+        return Network.from_state(state, texts)
 
-    def _settings(self, n_features: int) -> Settings:
+    def _settings(self, n_features: int) -> NEATSettings:
         check_choice("niching", self.niching, RULES)
         threshold, is_steered = self.compatibility_threshold, False
         if isinstance(threshold, str):
@@ -217,10 +233,11 @@ default=("step", "bump", "relu")
             threshold, is_steered = 0.0, True
         n_candidates = check_integer("n_candidates", self.n_candidates, 0)
         training_steps = check_integer("training_steps", self.training_steps, 0, 10**9)
-        return Settings(
+        return NEATSettings(
             n_inputs=n_features + 1,
+            population_size=int(self.population_size),
             max_nodes=check_integer("max_nodes", self.max_nodes, 0),
-            guided=n_candidates > 0 or training_steps > 0,
+            activations=_as_bits("activations", self.activations, NAMES),
             niching=RULES.index(self.niching),
             rank_criteria=_as_bits("rank_criteria", self.rank_criteria, CRITERIA),
             hybrid_switch=int(self.generations) // 2 if self.generations else _HYBRID_SWITCH,
@@ -229,16 +246,12 @@ default=("step", "bump", "relu")
             add_node_probability=self._probability("add_node_probability"),
             add_link_probability=self._probability("add_link_probability"),
             prune_probability=self._probability("prune_probability"),
-            activations=_as_bits("activations", self.activations, NAMES),
+            splits_links=n_candidates == 0,
+            mutates_weights=training_steps == 0,
             n_candidates=n_candidates,
             training_steps=training_steps,
             regularization=check_real("regularization", self.regularization, 0, 1e9),
-        )
-
-    def _plan(self) -> Plan:
-        return Plan(
-            population_size=int(self.population_size),
-            n_runs=check_integer("n_runs", self.n_runs, 1),
+            n_members=check_integer("n_runs", self.n_runs, 1),
             validation_fraction=check_real("validation_fraction", self.validation_fraction, 0, 0.9),
             max_samples=self._limit("max_samples"),
             patience=self._limit("patience"),
@@ -247,13 +260,13 @@ default=("step", "bump", "relu")
     def _probability(self, name: str) -> float:
         return check_real(name, getattr(self, name), 0, 1)
 
-    def _limit(self, name: str) -> int | None:
+    def _limit(self, name: str) -> int:
         value = getattr(self, name)
-        return None if value is None else check_integer(name, value, 1)
+        return UNLIMITED if value is None else min(check_integer(name, value, 1), UNLIMITED)
 
 
 def _as_bits(name: str, chosen: Any, choices: Sequence[str]) -> int:
-    """A bit for each of `choices` that is among `chosen`, a name or a collection of names."""
+    """Set a bit for each of `choices` that is among `chosen`, a name or a collection of names."""
     names = [chosen] if isinstance(chosen, str) else chosen
     if not isinstance(names, list | tuple | set | frozenset) or not names:
         raise ParameterError(f"{name} must be a tuple of one or more of {choices}, not {chosen!r}.")

@@ -16,10 +16,10 @@ from skevo.plotting.canvas import axes_or_new
 if TYPE_CHECKING:
     from skevo.neat.regressor import NEATRegressor
 
-# No more inputs than this are drawn, and no more hidden nodes.
-_MOST_NODES = 20
-_MOST_LABELLED_LINKS = 20
-_LONGEST_NAME = 24
+# These limits are rules of thumb, for what a figure of the default size can show.
+_MOST_NODES = 20  # No more inputs than this are drawn, and no more hidden nodes.
+_MOST_LABELLED_LINKS = 20  # A network with more links has no weights written on it.
+_LONGEST_NAME = 24  # A longer name is cut short.
 _POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
 _MARKERS = {"logistic": "o", "step": "s", "bump": "^", "relu": "D", "identity": "h"}
 
@@ -63,7 +63,7 @@ def plot_species(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
     Parameters
     ----------
     model : NEATRegressor
-        A fitted estimator. If it has several runs, the first is drawn.
+        A fitted estimator. If its ensemble has several members, the first is drawn.
     ax : matplotlib Axes, default=None
         Where to draw; None makes a new figure.
 
@@ -87,7 +87,7 @@ def plot_species(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
 
 
 def _strongest(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The nodes with the heaviest paths to the output, and the links among them."""
+    """Keep the nodes with the heaviest paths to the output, and the links among them."""
     strength = np.zeros(len(nodes))
     strength[-1] = 1.0
     size = links["weight"].abs()
@@ -103,7 +103,7 @@ def _strongest(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, 
 
 
 def _lay_out(nodes: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
-    """Each node's place in the unit square, one column to the right of all that it reads."""
+    """Place each node in the unit square, one column to the right of all that it reads."""
     layer = (nodes["kind"] != "input").astype(int)
     for source, target in zip(links["source_node"], links["target_node"], strict=True):
         layer[target] = max(layer[target], layer[source] + 1)

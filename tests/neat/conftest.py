@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from skevo import NEATRegressor
-from skevo.base.protocols import TrainingRows
+from skevo.kernels.random import new_stream, restart
 from skevo.neat.activations import GAINS, NAMES
-from skevo.neat.genome import GENE, append, arrange, source_id, target_id
-from skevo.neat.samples import take_sample
-from skevo.neat.scaling import standard_scaling
+from skevo.neat.evolution.genome import GENE, OUTPUT, append, arrange, source_id, target_id
+from skevo.neat.evolution.population import new_population
+from skevo.neat.learning.samples import as_blocks, as_table
+from skevo.tables.rows import TrainingRows
 
 FUNCTIONS = {
     "identity": lambda z: z,
@@ -38,15 +39,50 @@ class Kit:
         return genes
 
     @staticmethod
-    def rows(n_rows=150, n_features=3):
+    def linear(weights, room=0):
+        """From the weight of each input's link to the output."""
+        links = [(source, OUTPUT, weight, "logistic") for source, weight in weights.items()]
+        return Kit.genome(links, 4, room)
+
+    @staticmethod
+    def stream(seed):
+        restart(stream := new_stream(), seed, 0)
+        return stream
+
+    @staticmethod
+    def holding(genomes, settings):
+        """A population of the given genomes."""
+        population = new_population(settings._replace(population_size=len(genomes)))
+        for genes, individual, genome in zip(*population.current, genomes, strict=True):
+            genes[: len(genome)], individual.n_genes = genome, len(genome)
+        return population
+
+    @staticmethod
+    def two_layers(activation):
+        links = [(0, 10, 0.2), (1, 10, -0.7), (2, 10, 0.4), (3, 20, 0.5), (10, 20, -0.6)]
+        last = [(0, OUTPUT, 0.1), (1, OUTPUT, 0.3), (10, OUTPUT, -0.8), (20, OUTPUT, 0.9)]
+        genome = Kit.genome([(*link, activation) for link in links + last], 4)
+        genome["enabled"][2] = False
+        return genome
+
+    @staticmethod
+    def error(genome, sample, weights=None):
+        X, y, weight = as_table(sample)
+        return np.average((Kit.output(genome, X, weights) - y) ** 2, weights=weight)
+
+    @staticmethod
+    def rows(y, counts=None):
+        """Rows of equal weight with one feature, in the order given."""
+        ones, key = np.ones(len(y)), np.arange(len(y), dtype=np.uint64) << np.uint64(40)
+        counts = ones if counts is None else counts
+        return TrainingRows(ones[None], y, ones, counts.sum(), counts, key)
+
+    @staticmethod
+    def sample(n_rows=150, n_features=3):
         rng = np.random.default_rng(0)
         X, weight = rng.normal(size=(n_features, n_rows)), rng.uniform(0.5, 2, n_rows)
         y = np.sin(2 * X[0]) + X[1] * X[-1]
-        return TrainingRows(X, y, weight / weight.mean(), float(n_rows))
-
-    @staticmethod
-    def sample(rows):
-        return take_sample(rows, np.arange(len(rows.y)), standard_scaling(rows))
+        return as_blocks(np.vstack([X, y]), np.arange(n_rows), weight, float(n_rows))
 
     @staticmethod
     def output(genome, inputs, weights=None):

@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from skevo import NEATRegressor
 from skevo.datasets import load_auto_mpg, load_housing
-from skevo.neat.niching import RULES
+from skevo.neat.evolution.niching import RULES
 
 SMALL = [
     NEATRegressor(n_runs=3, generations=10, patience=None, random_state=0),
@@ -103,10 +103,14 @@ def test_niching_governs_the_default_mode_too(table):
 
 
 @both_modes
-def test_a_warm_start_goes_on_exactly_where_it_stopped(table, model):
+@pytest.mark.parametrize("change", [{}, {"loss": "absolute_error"}, {"max_samples": 50}])
+def test_a_warm_start_goes_on_exactly_where_it_stopped(table, model, change):
+    model = clone(model).set_params(**change)
     first = pickle.dumps(clone(model).set_params(generations=4, warm_start=True).fit(*table))
     resumed = pickle.loads(first).set_params(generations=10).fit(*table)
-    assert resumed.history_.equals(clone(model).fit(*table).history_)
+    assert resumed.history_.equals(model.fit(*table).history_)
+    assert resumed.species_sizes_.equals(model.species_sizes_)
+    assert resumed.to_python() == model.to_python()
 
 
 @pytest.mark.parametrize(
@@ -135,3 +139,13 @@ def test_the_network_carries_the_column_names():
     X, y = load_auto_mpg(return_X_y=True)
     nodes = clone(SMALL[0]).fit(X, y).network_.nodes
     assert nodes.query("kind == 'input'")["name"].tolist() == X.columns.tolist()
+
+
+def test_max_samples_is_the_documented_default():
+    assert NEATRegressor().max_samples == 4096
+
+
+def test_a_stored_model_takes_a_few_bytes_for_each_gene():
+    model = NEATRegressor(n_runs=4, random_state=0).fit(*load_housing(return_X_y=True))
+    n_genes = sum(each["genomes"]["sizes"].sum() for each in model._fitted.population["members"])
+    assert len(pickle.dumps(model)) < 7 * n_genes  # A gene has 14 bytes.

@@ -1,0 +1,93 @@
+"""The arrays that hold a population: its genomes, their parents and their species."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from skevo.kernels.jit import slicing
+from skevo.kernels.random import Stream, new_stream
+from skevo.neat.evolution.genome import GENE, OUTPUT, Genes, capacity, innovation, record_type
+from skevo.neat.settings import NEATSettings
+
+Records = NDArray[Any]
+
+INDIVIDUAL = record_type(
+    n_genes=np.int64,
+    species=np.int64,  # This is a position in `Population.species`.
+    fitness=np.float64,  # The caller sets it. It is finite and at least 0, and higher is better.
+    adjusted=np.float64,  # This is the fitness after niching.
+    distance=np.float64,  # This is the distance to whichever genome it was last compared with.
+    is_mutant=np.bool_,  # A founder, or a champion that was copied unchanged, is not.
+)
+SPECIES = record_type(
+    label=np.int64,  # No later species of the population gets the same label.
+    champion=np.int64,  # Its fittest individual represents it in the next generation.
+    n_individuals=np.int64,
+    age=np.int64,  # It is 1 in the species' first generation.
+    stale=np.int64,  # This counts the generations since `best_fitness` rose.
+    best_fitness=np.float64,
+    mean_fitness=np.float64,
+    growth=np.float64,  # This is `mean_fitness` over that of the generation before.
+    share=np.float64,  # This is its claim on the next generation, while places are allotted.
+    n_offspring=np.int64,
+)
+STATUS = record_type(
+    n_species=np.int64,
+    n_labels=np.int64,
+    champion=np.int64,  # This and the next two are as for a species, but of the whole population.
+    stale=np.int64,
+    best_fitness=np.float64,
+)
+_WHEEL = record_type(individual=np.int64, reach=np.float64)
+
+
+class Genomes(NamedTuple):
+    """Each individual of one generation has a row of genes and a record."""
+
+    genes: Genes
+    individuals: Records
+
+
+class Population(NamedTuple):
+    current: Genomes
+    parents: Genomes
+    species: Records  # Only the first `n_species` are alive.
+    status: Records  # It holds a single record.
+    wheel: Records  # Parents are drawn from this roulette wheel.
+    stream: Stream
+
+    @property
+    def living_species(self) -> Records:
+        return self.species[: self.status["n_species"][0]]
+
+    @property
+    def champion(self) -> Genes:
+        return genome_of(self.current, self.status["champion"][0])
+
+
+def new_population(settings: NEATSettings) -> Population:
+    """Allocate a population that has no genes yet."""
+    size, room = settings.population_size, capacity(settings.n_inputs, settings.max_nodes)
+    current, parents = (
+        Genomes(np.zeros((size, room), GENE), np.zeros(size, INDIVIDUAL)) for _ in range(2)
+    )
+    # Every child may found a species before those of the parents are found empty.
+    species, status = np.zeros(2 * size, SPECIES), np.zeros(1, STATUS)
+    return Population(current, parents, species, status, np.zeros(size, _WHEEL), new_stream())
+
+
+def found(
+    genomes: Genomes, n_inputs: int, sources: NDArray[Any], weights: ArrayLike, activation: int
+) -> None:
+    """Start every genome with links from the inputs `sources` straight to the output."""
+    genes = genomes.genes[:, : len(sources)]
+    genes["innovation"], genes["weight"] = innovation(sources, OUTPUT), weights
+    genes["source"], genes["target"] = sources, n_inputs
+    genes["activation"], genes["enabled"] = activation, True
+    genomes.individuals["n_genes"] = len(sources)
+
+
+@slicing
+def genome_of(genomes: Genomes, index: int) -> Genes:
+    return genomes.genes[index, : genomes.individuals[index].n_genes]

@@ -1,0 +1,201 @@
+"""One fit: the members evolve in step, and the best average of their champions is kept."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from skevo.base.fitted import Fitted
+from skevo.kernels.random import derive_key
+from skevo.kernels.threads import Threads
+from skevo.losses import Loss
+from skevo.neat.activations import IDENTITY, LOGISTIC
+from skevo.neat.evolution.genome import Genes
+from skevo.neat.evolution.population import Population, Records, found, new_population
+from skevo.neat.learning.averaging import average
+from skevo.neat.learning.bags import Bagging
+from skevo.neat.learning.checkpoint import Checkpoint
+from skevo.neat.learning.evaluation import Buffers, new_buffers
+from skevo.neat.learning.founders import Ridge
+from skevo.neat.learning.member import Member
+from skevo.neat.learning.preparation import prepare
+from skevo.neat.learning.samples import RowBlocks
+from skevo.neat.learning.validation import Validation
+from skevo.neat.network import Network
+from skevo.neat.settings import NEATSettings, is_guided
+from skevo.storage.state import State, require
+from skevo.tables.rows import TrainingRows
+
+_SPECIES_COLUMNS = ["generation", "run", "species", "size"]
+
+# A fit is exact if float32 rounding explains its errors: this mean square on the scaled target, and
+# this relative error on every row. They allow for about 8 and 80 units in the last place.
+_EXACT_LOSS = 1e-12
+_EXACT_ROW = 1e-5
+# A stored loss that comes out again to within this share shows that the rows are the same.
+_SAME_LOSS = 1e-5
+# The rows are checked in parts of this many, so that the first miss ends the check.
+_ROWS_AT_ONCE = 2**14
+
+
+def species_sizes(fitted: Fitted) -> pd.DataFrame:
+    """Give a copy of the table of species that a fit recorded."""
+    sizes = fitted.records.get("species_sizes", pd.DataFrame())
+    require(set(sizes) == set(_SPECIES_COLUMNS), "the species' sizes are missing")
+    return sizes[_SPECIES_COLUMNS].copy()
+
+
+class Ensemble:
+    """The shared estimator steps this as its `skevo.base.protocols.Run`."""
+
+    def __init__(
+        self,
+        rows: TrainingRows,
+        texts: list[str],
+        settings: NEATSettings,
+        loss: Loss,
+        seed: int,
+        fitted: Fitted | None,
+    ) -> None:
+        """Start on rows whose features `texts` names, or go on from an earlier fit."""
+        previous = None
+        if fitted:
+            previous = Checkpoint.from_state(fitted.population, texts, settings, seed)
+        pool, scaling, ridge = prepare(rows, settings, loss, previous.scaling if previous else None)
+        if ridge is not None:
+            settings = settings._replace(linear_penalty=ridge.alpha / max(ridge.error, _EXACT_LOSS))
+        self._rows, self._scaling, self._settings, self._loss = rows, scaling, settings, loss
+        self._texts = texts
+        self._is_constant = bool((rows.y == scaling.centre[-1]).all())
+
+        bagging = previous.bagging if previous else Bagging(seed)
+        self._bagging = bagging.for_fit(pool.keys, settings.validation_fraction, settings.n_members)
+        out_of_bag = self._bagging.out_of_bag(pool.keys, settings.n_members)
+        self._validation = Validation(pool, out_of_bag, settings.max_samples, loss)
+        self._members: list[Member] = []
+        rng = np.random.default_rng(seed)
+        for index, is_out in enumerate(out_of_bag):
+            bag = pool.sample(*pool.draw(settings.max_samples, index / len(out_of_bag), ~is_out))
+            population = previous.populations[index] if previous else self._found(bag, ridge, rng)
+            self._members.append(Member(population, bag, settings, loss, derive_key(seed, index)))
+
+        self._buffers: list[Buffers] = []
+        self._best: list[Genes] = []
+        self._best_loss, self._is_exact = math.inf, False
+        self._species_sizes: list[np.ndarray] = []
+        self._generation = self._stale = self.n_evaluations = 0
+        if fitted and previous:
+            self._resume(fitted, previous)
+
+    @property
+    def stop_reason(self) -> str | None:
+        if self._is_exact or self._is_constant:
+            return "exact_fit"
+        return "no_improvement" if self._stale >= self._settings.patience else None
+
+    def step(self, threads: Threads) -> dict[str, float]:
+        self._advance(threads)
+        loss = self._validation.loss()
+        self._stale += 1
+        if not self._best or (loss < self._best_loss and not self._is_luck()):
+            self._keep([member.population.champion.copy() for member in self._members], loss)
+        species = [member.population.living_species for member in self._members]
+        self._note_sizes(species)
+        self._generation += 1
+        spread = 0.0 if self._is_constant else float(self._scaling.scale[-1])
+        return {
+            "best_loss": self._loss.in_units(self._best_loss, spread),
+            "loss": self._loss.in_units(loss, spread),
+            "n_species": sum(map(len, species)) / len(species),
+            "largest_species": sum(each["n_individuals"].max() for each in species) / len(species),
+        }
+
+    def finish(self, seconds: float) -> Network:
+        return average([] if self._is_constant else self._best, self._scaling)
+
+    def records(self) -> dict[str, pd.DataFrame]:
+        sizes = np.concatenate(self._species_sizes)
+        return {"species_sizes": pd.DataFrame(sizes, columns=_SPECIES_COLUMNS)}
+
+    def checkpoint(self) -> Callable[[], State]:
+        # The parents are of no more use, and hold half of the memory.
+        populations = [m.population._replace(parents=m.population.current) for m in self._members]
+        parts = self._texts, is_guided(self._settings), self._scaling, self._bagging, populations
+        return Checkpoint(*parts, self._best, self._best_loss).to_state
+
+    def _found(self, bag: RowBlocks, ridge: Ridge | None, rng: np.random.Generator) -> Population:
+        """Start from ridge regression, or else as the paper does, from random weights."""
+        population, n_inputs = new_population(self._settings), self._settings.n_inputs
+        if ridge is None:
+            weights = rng.uniform(-1, 1, (self._settings.population_size, n_inputs))
+            found(population.current, n_inputs, np.arange(n_inputs), weights, LOGISTIC)
+        else:
+            weights = ridge.weights(bag, self._loss)
+            found(population.current, n_inputs, ridge.inputs, weights, IDENTITY)
+        return population
+
+    def _resume(self, fitted: Fitted, previous: Checkpoint) -> None:
+        self._generation, self.n_evaluations = len(fitted.history), fitted.n_evaluations
+        self._species_sizes = [species_sizes(fitted).to_numpy()]
+        for index, genome in enumerate(previous.best):
+            self._validation.observe(index, genome, self._buffers_for(1)[0])
+        self._keep(previous.best, self._validation.loss())
+        if not math.isclose(self._best_loss, previous.best_loss, rel_tol=_SAME_LOSS):
+            # The rows have changed, so earlier fitness is no longer a mark to beat.
+            for population in previous.populations:
+                population.species["best_fitness"] = population.status["best_fitness"] = 0.0
+
+    def _is_luck(self) -> bool:
+        """The first hidden nodes must gain more than luck could, so that noise gets none."""
+        is_linear = all(genome["target"][-1] == self._settings.n_inputs for genome in self._best)
+        return is_linear and self._validation.loss(without_luck=True) >= self._best_loss
+
+    def _keep(self, champions: list[Genes], loss: float) -> None:
+        self._best, self._best_loss, self._stale = champions, loss, 0
+        self._is_exact = loss < _EXACT_LOSS and self._fits_every_row()
+
+    @np.errstate(all="ignore")
+    def _fits_every_row(self) -> bool:
+        network, centre, spread = self.finish(0), self._scaling.centre[-1], self._scaling.scale[-1]
+        X, y = self._rows.as_predicted().X, self._rows.y
+        for start in range(0, len(y), _ROWS_AT_ONCE):
+            span = slice(start, start + _ROWS_AT_ONCE)
+            errors = np.abs(network.predict(X[network.features, span]) - y[span])
+            if not (errors <= _EXACT_ROW * (spread + np.abs(y[span] - centre))).all():
+                return False
+        return True
+
+    def _advance(self, threads: Threads) -> None:
+        """Let the threads share the members if there are enough, and else each one's genomes."""
+        buffers, members = self._buffers_for(threads.count), self._members
+        n_scored = [0] * len(members)
+
+        def advance(indices: range, helpers: Threads, own: Sequence[Buffers]) -> None:
+            for index in indices:
+                n_scored[index] = members[index].advance(self._generation, helpers, own)
+                self._validation.observe(index, members[index].population.champion, own[0])
+
+        def task(worker: int, start: int, stop: int) -> None:
+            with Threads(1) as alone:
+                advance(range(start, stop), alone, [buffers[worker]])
+
+        if len(members) >= threads.count > 1:
+            threads.share(task, len(members), len(members) * members[0].work)
+        else:
+            advance(range(len(members)), threads, buffers)
+        self.n_evaluations += sum(n_scored)
+
+    def _buffers_for(self, n_threads: int) -> list[Buffers]:
+        while len(self._buffers) < n_threads:
+            samples = *self._validation.samples, *(member.bag for member in self._members)
+            n_blocks = max(len(sample.target) for sample in samples)
+            self._buffers.append(new_buffers(self._settings, n_blocks))
+        return self._buffers
+
+    def _note_sizes(self, species: list[Records]) -> None:
+        for member, living in enumerate(species):
+            sizes = np.empty((len(_SPECIES_COLUMNS), len(living)), np.int32)
+            sizes[0], sizes[1] = self._generation, member
+            sizes[2], sizes[3] = living["label"], living["n_individuals"]
+            self._species_sizes.append(sizes.T)

@@ -1,0 +1,62 @@
+"""An ensemble member: a population that evolves on its own bag of the rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skevo.kernels.random import derive_key
+from skevo.kernels.threads import Threads
+from skevo.losses import Loss
+from skevo.neat.evolution.population import Genomes, Population
+from skevo.neat.evolution.reproduction import reproduce
+from skevo.neat.evolution.species import form_species, record_generation
+from skevo.neat.learning.evaluation import Buffers, score, score_all
+from skevo.neat.learning.growth import grow_all
+from skevo.neat.learning.samples import RowBlocks, reweighted
+from skevo.neat.learning.training import train_champions
+from skevo.neat.settings import NEATSettings
+
+
+@dataclass(eq=False)
+class Member:
+    population: Population
+    bag: RowBlocks
+    settings: NEATSettings
+    loss: Loss
+    seed: int
+
+    def advance(self, generation: int, threads: Threads, buffers: Sequence[Buffers]) -> int:
+        """Make and judge a generation, and return how many genomes were scored."""
+        settings, sample, n_scored = self.settings, self.bag, self.settings.population_size
+        if not self.loss.is_least_squares:
+            score(self.population.champion, sample, buffers[0])
+            sample = reweighted(sample, buffers[0].residuals, self.loss)
+        if generation > 0:
+            key = derive_key(self.seed, generation, "birth")
+            self.population = reproduce(self.population, settings, generation - 1, key)
+        self._score(sample, derive_key(self.seed, generation, "growth"), threads, buffers)
+        form_species(self.population, settings)
+        if settings.training_steps:
+            key = derive_key(self.seed, generation, "training")
+            train_champions(self.population, sample, buffers[0], settings, key)
+            n_scored += len(self.population.living_species)
+        record_generation(self.population)
+        return n_scored
+
+    @property
+    def work(self) -> float:
+        """Scoring the population takes about this many elementary operations."""
+        return float(self.population.current.individuals["n_genes"].sum()) * self.bag.target.size
+
+    def _score(
+        self, sample: RowBlocks, key: int, threads: Threads, buffers: Sequence[Buffers]
+    ) -> None:
+        genes, individuals = self.population.current
+
+        def task(worker: int, start: int, stop: int) -> None:
+            genomes = Genomes(genes[start:stop], individuals[start:stop])
+            if self.settings.n_candidates:
+                grow_all(genomes, sample, buffers[worker], self.settings, key // 2 + start)
+            else:
+                score_all(genomes, sample, buffers[worker])
+
+        threads.share(task, len(individuals), self.work)

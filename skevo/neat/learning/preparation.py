@@ -1,0 +1,91 @@
+"""From the training rows to a pool of scaled observations, and a linear model to start from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skevo.checks.parameters import check_memory
+from skevo.kernels.simd import BLOCK
+from skevo.losses import Loss
+from skevo.neat.evolution.genome import BIAS, GENE, capacity
+from skevo.neat.learning.founders import Ridge, choose_ridge
+from skevo.neat.learning.samples import Indices, Pool
+from skevo.neat.learning.scaling import candidate_scalings, min_max_scaling
+from skevo.neat.settings import NEATSettings, is_guided
+from skevo.tables.rows import TrainingRows
+from skevo.tables.sampling import hard_rows, stratified_sample
+from skevo.tables.scaling import Scaling
+
+# Hidden nodes gain from squashed features more than ridge regression shows, so these are given up
+# only if they raise its error by this factor. It was chosen on the development tables.
+_SQUASHING_ALLOWANCE = 1.15
+# The rest are rules of thumb.
+_SPARE_ROWS = 2  # Samples are drawn from this many times the rows that they need.
+_JOINING_ROUNDS = 2  # Rows that are very hard hide those that are less so, until they have joined.
+# Hard rows are sought with the mean of so many linear fits, each to its own part of the sample. A
+# single fit may hold one of the rare rows by luck, and so hide them all from the bags that do not.
+_N_PARTS = 8
+# They join if they hold this share of the loss. It is low because networks leave far less loss.
+_SHARE_THAT_MATTERS = 0.002
+_CELLS_AT_ONCE = 2**20  # A pass over all rows scales this many values at a time.
+
+
+class Prepared(NamedTuple):
+    pool: Pool
+    scaling: Scaling
+    ridge: Ridge | None  # The paper's networks start from random weights instead.
+
+
+def prepare(
+    rows: TrainingRows, settings: NEATSettings, loss: Loss, scaling: Scaling | None
+) -> Prepared:
+    """Prepare a fit. A warm start passes the scaling that its genomes have learned under."""
+    size, hard, ridge = settings.max_samples, np.zeros(0, np.intp), None
+    _check_room(settings, int(min(rows.counts.sum(), size)))
+    if is_guided(settings):
+        pilot = _fit_pilot(rows, hard, size, loss)
+        for _ in range(_JOINING_ROUNDS if len(pilot.pool.keys) > size else 0):
+            if not len(missed := np.setdiff1d(_find_hard(rows, pilot, loss), hard)):
+                break
+            hard = np.union1d(hard, missed)
+            pilot = _fit_pilot(rows, hard, size, loss)
+        _, scaling, ridge = _fit_pilot(rows, hard, size, loss, scaling) if scaling else pilot
+    scaling = scaling or min_max_scaling(rows)
+    pooled = stratified_sample(rows, _SPARE_ROWS * settings.n_members * size, hard)
+    return Prepared(Pool(pooled, rows.key[hard], scaling), scaling, ridge)
+
+
+def _fit_pilot(
+    rows: TrainingRows, hard: Indices, size: int, loss: Loss, scaling: Scaling | None = None
+) -> Prepared:
+    """Choose a ridge regression, and a scaling unless one is given, on a sample of `size` rows."""
+    sample, choices, errors = stratified_sample(rows, _SPARE_ROWS * size, hard), [], []
+    for each in [scaling] if scaling else candidate_scalings(sample, rows, loss):
+        pool = Pool(sample, rows.key[hard], each)
+        ridge = choose_ridge(pool.sample(*pool.draw(size)), loss)
+        choices.append(Prepared(pool, each, ridge))
+        errors.append(ridge.error)
+    return choices[-1 if errors[-1] < _SQUASHING_ALLOWANCE * errors[0] else 0]
+
+
+@np.errstate(all="ignore")
+def _find_hard(rows: TrainingRows, pilot: Prepared, loss: Loss) -> Indices:
+    """Find the rows of the whole table that the pilot's linear model gets badly wrong."""
+    pool, scaling, ridge = pilot
+    assert ridge is not None
+    parts = (pool.draw(1 + len(pool.keys) // _N_PARTS, at / _N_PARTS) for at in range(_N_PARTS))
+    weights = np.mean([ridge.weights(pool.sample(*part), loss) for part in parts], axis=0)
+    residuals, features = scaling[-1:].apply(rows.y[None])[0] - weights[BIAS], ridge.inputs[1:] - 1
+    step = 1 + _CELLS_AT_ONCE // len(weights)
+    for start in range(0, len(residuals), step):
+        span = slice(start, start + step)
+        residuals[span] -= weights[1:] @ scaling[features].apply(rows.X[features, span])
+    return hard_rows(rows.weight * loss.values(residuals), share=_SHARE_THAT_MATTERS)
+
+
+def _check_room(settings: NEATSettings, n_rows: int) -> None:
+    genomes = 2 * settings.population_size * capacity(settings.n_inputs, settings.max_nodes)
+    samples = 8 * (n_rows + BLOCK) * (settings.n_inputs + 8)
+    buffers = 4 * (n_rows * bool(settings.n_candidates) + 3 * BLOCK) * settings.max_nodes
+    advice = "Lower population_size, n_runs, max_nodes or max_samples."
+    check_memory(settings.n_members * (genomes * GENE.itemsize + samples) + buffers, advice)

@@ -1,0 +1,122 @@
+"""Train a genome's weights by Adam, one block of rows a step.
+
+The penalty on weights is in proportion to the genome's error over the number of rows, as a Gaussian
+prior's is. Few or noisy rows thus get a smooth network, and many clean ones an exact one.
+"""
+
+import math
+
+import numpy as np
+
+from skevo.kernels.jit import helper, kernel
+from skevo.kernels.random import below, restart
+from skevo.kernels.simd import load, store, total, zeros
+from skevo.neat.activations import GAINS, slope
+from skevo.neat.evolution.genome import BIAS, Genes
+from skevo.neat.evolution.population import Population, genome_of
+from skevo.neat.learning.evaluation import Adam, Buffers, fitness_of, forward, score, value_at
+from skevo.neat.learning.samples import RowBlocks
+from skevo.neat.settings import NEATSettings
+
+f32 = np.float32
+
+# These numbers were chosen on the development tables.
+OUTPUT_PENALTY = 150.0  # This is the prior's precision for links from hidden nodes to the output.
+_HIDDEN_PENALTY = 0.03  # This is its precision for links into hidden nodes.
+_HIDDEN_RATE = 0.05  # This is the learning rate of links into hidden nodes.
+_OUTPUT_RATE = 0.02  # This, times the root of the error, is that of links into the output.
+_NEW_GRADIENT_SHARE = 0.2  # This is 1 minus Adam's first decay rate.
+_WARM_UP = 0.15  # The rate rises during this share of the steps.
+# This keeps a gradient of 0 from being divided by 0, and is too small to matter otherwise.
+_TINY = 1e-24
+
+
+@kernel
+def train_champions(
+    population: Population, sample: RowBlocks, buffers: Buffers, settings: NEATSettings, key: int
+) -> None:
+    """Train the champion of each species, and score it again. Its children inherit the weights."""
+    restart(buffers.stream, key, 0)
+    for species in population.species[: population.status[0].n_species]:
+        genome = genome_of(population.current, species.champion)
+        champion = population.current.individuals[species.champion]
+        # An error beyond 1, that of predicting the mean, says nothing more about the noise.
+        error = 1 / max(champion.fitness, fitness_of(1.0)) - 1
+        _prepare(genome, error, sample, settings, buffers.adam)
+        _train(genome, sample, settings, buffers)
+        champion.fitness = fitness_of(score(genome, sample, buffers))
+
+
+@helper
+def _prepare(
+    genome: Genes, error: float, sample: RowBlocks, settings: NEATSettings, adam: Adam
+) -> None:
+    """Give each gene its penalty and its learning rate."""
+    strength = settings.regularization * error / sample.n_observations
+    output = genome[len(genome) - 1].target
+    for position, gene in enumerate(genome):
+        if gene.source == BIAS:
+            precision = 0.0
+        elif gene.target != output:
+            precision = _HIDDEN_PENALTY
+        else:
+            is_linear = gene.source < settings.n_inputs
+            precision = settings.linear_penalty if is_linear else OUTPUT_PENALTY
+        adam.penalty[position] = strength * precision
+        # The output's weights must settle to within the error that is left.
+        rate = _OUTPUT_RATE * math.sqrt(error) if gene.target == output else _HIDDEN_RATE
+        adam.rate[position] = rate if gene.enabled else 0.0
+        adam.mean[position] = adam.square[position] = 0.0
+
+
+@helper
+def _train(genome: Genes, sample: RowBlocks, settings: NEATSettings, buffers: Buffers) -> None:
+    """Take the steps of one generation, with a rate that rises briefly and then falls to 0."""
+    n_blocks = len(sample.inputs)
+    n_steps = math.ceil(settings.training_steps * math.sqrt(n_blocks))
+    first = below(buffers.stream, n_blocks)
+    for step in range(n_steps):
+        find_gradient(genome, sample, (first + step) % n_blocks, buffers)
+        progress = (step + 0.5) / n_steps
+        _adam_step(genome, buffers.adam, step, min(progress / _WARM_UP, 1 - progress))
+
+
+@helper
+def find_gradient(genome: Genes, sample: RowBlocks, block: int, buffers: Buffers) -> None:
+    """Estimate the gradient of half the mean squared error from one block, by backpropagation."""
+    inputs, values, deltas = sample.inputs[block], buffers.values[0], buffers.deltas
+    output = forward(genome, inputs, values, buffers.sums)
+    for node in range(output):
+        store(deltas, node, zeros())
+    error = load(values, output) - load(sample.target, block)
+    store(deltas, output, error * load(sample.weight, block) * len(sample.inputs))
+    position = len(genome) - 1
+    for node in range(output, -1, -1):
+        activation = genome[position].activation
+        delta = slope(activation, load(buffers.sums, node), load(values, node))
+        delta = delta * load(deltas, node) * GAINS[activation]
+        while position >= 0 and genome[position].target == len(inputs) + node:
+            gene = genome[position]
+            buffers.adam.gradient[position] = total(delta * value_at(gene.source, inputs, values))
+            if gene.source >= len(inputs) and gene.enabled:
+                hidden = gene.source - len(inputs)
+                store(deltas, hidden, load(deltas, hidden) + gene.weight * delta)
+            position -= 1
+
+
+@helper
+def _adam_step(genome: Genes, adam: Adam, step: int, pace: float) -> None:
+    """Move the weights. Of the three loops, the middle one holds the costly part and vectorises."""
+    for position in range(len(genome)):
+        adam.gradient[position] += adam.penalty[position] * genome[position].weight
+    share = f32(1 / (step + 1))
+    for position in range(len(genome)):
+        gradient, mean, square = adam.gradient[position], adam.mean[position], adam.square[position]
+        mean += f32(_NEW_GRADIENT_SHARE) * (gradient - mean)
+        square += share * (gradient * gradient - square)
+        adam.mean[position], adam.square[position] = mean, square
+        move = adam.rate[position] * mean / math.sqrt(square + f32(_TINY))
+        # A gradient that overflowed moves nothing, so the weights stay finite.
+        adam.gradient[position] = move if abs(move) < f32(np.inf) else f32(0)
+    for position in range(len(genome)):
+        genome[position].weight -= f32(pace) * adam.gradient[position]

@@ -1,0 +1,59 @@
+"""The out-of-bag loss: that of the ensemble, judged on each row by the members that left it out."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.losses import Loss
+from skevo.neat.evolution.genome import Genes
+from skevo.neat.learning.evaluation import Buffers, score
+from skevo.neat.learning.samples import Pool
+
+# On a handful of rows, chance could correct the loss to nothing, so it keeps at least this share.
+# The value is a rule of thumb.
+_LEAST_SHARE = 0.1
+# Luck alone lowers the total out-of-bag loss by about this many median rows' losses. Under normal
+# noise, that is what AIC charges for one parameter.
+_CHANCE_GAIN = 4
+
+
+class Validation:
+    """It judges on up to `size` observations. If none is out of bag, all members judge each."""
+
+    def __init__(self, pool: Pool, out_of_bag: NDArray[np.bool_], size: int, loss: Loss) -> None:
+        self._is_out_of_bag = out_of_bag.any()
+        judges = out_of_bag if self._is_out_of_bag else np.ones_like(out_of_bag)
+        chosen, weight = pool.draw(size, allowed=judges.any(axis=0))
+        members, self._positions = np.nonzero(judges[:, chosen])
+        starts = np.searchsorted(members, range(1, len(judges)))
+        self.samples = [
+            pool.sample(chosen[at], weight[at]) for at in np.split(self._positions, starts)
+        ]
+        self._residuals = np.zeros(len(members))
+        self._residuals_of = np.split(self._residuals, starts)
+        self._loss, self._weight = loss, weight / weight.sum()
+        self._n_judges = n_judges = np.bincount(self._positions)
+        # The loss of a mean of k members falls as 1/k. From k to all of them, it thus falls by this
+        # share of its fall from 1 to k.
+        self._further = self._weight * (1 - n_judges / len(judges)) / np.maximum(n_judges - 1, 1)
+
+    def observe(self, member: int, genome: Genes, buffers: Buffers) -> None:
+        """Let `genome` stand for one member from now on."""
+        sample = self.samples[member]
+        score(genome, sample, buffers)
+        self._residuals_of[member][:] = buffers.residuals.ravel()[: sample.n_rows]
+
+    @np.errstate(all="ignore")
+    def loss(self, without_luck: bool = False) -> float:
+        """Estimate the mean loss of the whole ensemble, on the scale of a variance.
+
+        `without_luck` adds what chance alone could have taken off an out-of-bag loss.
+        """
+        together = self._loss.values(np.bincount(self._positions, self._residuals) / self._n_judges)
+        estimate = self._weight @ together
+        if self._is_out_of_bag:
+            alone = (
+                np.bincount(self._positions, self._loss.values(self._residuals)) / self._n_judges
+            )
+            estimate = max(estimate - self._further @ (alone - together), _LEAST_SHARE * estimate)
+            estimate += _CHANCE_GAIN * np.median(together) / len(together) if without_luck else 0.0
+        return self._loss.unexplained(estimate) if estimate < np.inf else np.inf

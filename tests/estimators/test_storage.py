@@ -126,7 +126,7 @@ def test_a_warm_start_breeds_from_the_stored_population(model, data):
     if isinstance(model, skevo.NEATRegressor):
         with pytest.raises(ValueError, match="stored state is invalid"):
             emptied.set_params(generations=26).fit(*data)
-        assert continued.history_["loss"].iloc[-1] < 0.5 * model.history_["loss"].iloc[0]
+        assert continued.history_.equals(clone(continued).fit(*data).history_)
     else:
         emptied.set_params(generations=26).fit(*data)
         sizes = [each.history_["mean_size"].iloc[-1] for each in (emptied, continued)]

@@ -32,14 +32,15 @@ class NEATRegressor(EvolutionaryRegressor):
 
     By default, an ensemble of small populations grows and trains networks, each member on its own
     bag of the rows. The model is the average of their champions, which is itself one network, from
-    the generation with the lowest out-of-bag loss. `NEATRegressor.published()` is the algorithm of
-    Kusumoto and Thawonmas instead: one population, and random mutation alone.
+    the generation with the lowest out-of-bag loss, refitted on all rows.
+    `NEATRegressor.published()` is the algorithm of Kusumoto and Thawonmas instead: one population,
+    and random mutation alone.
 
     Parameters
     ----------
-    population_size : int, default=10
+    population_size : int, default=5
         The genomes of each ensemble member.
-    generations : int or None, default=50
+    generations : int or None, default=45
         The most generations, in total over warm starts. None needs `max_time`.
     loss : {"squared_error", "absolute_error"}, default="squared_error"
         What is minimised; any name in `skevo.losses.LOSSES`. The absolute error resists outliers.
@@ -50,7 +51,7 @@ class NEATRegressor(EvolutionaryRegressor):
         What ranks a species.
     compatibility_threshold : float or "auto", default="auto"
         The largest distance within a species. "auto" sets it anew in each generation.
-    target_species : int, default=3
+    target_species : int, default=2
         The number of species that "auto" aims for.
     add_node_probability : float, default=0.9
         The chance that a child gets a node, or three if `n_candidates` is over 0.
@@ -66,12 +67,12 @@ default=("step", "bump", "relu")
     n_candidates : int, default=8
         A new node is the one of this many random nodes that best explains the residuals. With 0,
         it splits a random link.
-    training_steps : int, default=16
+    training_steps : int, default=24
         Gradient steps for the champion of each species in each generation, on 64 rows; they grow
-        with the square root of the rows. With 0, weights mutate at random.
+        with the square root of the rows. With 0, weights mutate at random, and nothing is refitted.
     regularization : float, default=1.0
         Multiplies the penalty on weights, which follows the noise and the number of rows.
-    n_runs : int, default=16
+    n_runs : int, default=24
         The members of the ensemble: independent populations, whose champions are averaged.
     validation_fraction : float, default=0.25
         The share of the rows that each member leaves out of its bag. With 0, or with fewer than ten
@@ -144,22 +145,22 @@ default=("step", "bump", "relu")
     def __init__(
         self,
         *,
-        population_size: int = 10,
-        generations: int | None = 50,
+        population_size: int = 5,
+        generations: int | None = 45,
         loss: str = "squared_error",
         niching: str = "topology",
         rank_criteria: Sequence[str] = ("growth",),
         compatibility_threshold: float | str = "auto",
-        target_species: int = 3,
+        target_species: int = 2,
         add_node_probability: float = 0.9,
         add_link_probability: float = 0.1,
         prune_probability: float = 0.3,
         max_nodes: int = 150,
         activations: Sequence[str] = ("step", "bump", "relu"),
         n_candidates: int = 8,
-        training_steps: int = 16,
+        training_steps: int = 24,
         regularization: float = 1.0,
-        n_runs: int = 16,
+        n_runs: int = 24,
         validation_fraction: float = 0.25,
         max_samples: int | None = 4096,
         patience: int | None = 12,

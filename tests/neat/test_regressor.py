@@ -117,7 +117,7 @@ def test_a_warm_start_goes_on_exactly_where_it_stopped(table, model, change):
     "change",
     [
         {"n_runs": 2},
-        {"population_size": 5},
+        {"population_size": 10},
         {"max_nodes": 1},
         {"training_steps": 0, "n_candidates": 0},
     ],
@@ -146,6 +146,7 @@ def test_max_samples_is_the_documented_default():
 
 
 def test_a_stored_model_takes_a_few_bytes_for_each_gene():
-    model = NEATRegressor(n_runs=4, random_state=0).fit(*load_housing(return_X_y=True))
+    model = NEATRegressor(population_size=10, n_runs=4, random_state=0)
+    model.fit(*load_housing(return_X_y=True))
     n_genes = sum(each["genomes"]["sizes"].sum() for each in model._fitted.population["members"])
     assert len(pickle.dumps(model)) < 7 * n_genes  # A gene has 14 bytes.

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skevo.base.fitted import Fitted
+from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.losses import Loss
@@ -66,7 +68,7 @@ class Ensemble:
         if ridge is not None:
             settings = settings._replace(linear_penalty=ridge.alpha / max(ridge.error, _EXACT_LOSS))
         self._rows, self._scaling, self._settings, self._loss = rows, scaling, settings, loss
-        self._texts = texts
+        self._texts, self._pool = texts, pool
         self._is_constant = bool((rows.y == scaling.centre[-1]).all())
 
         bagging = previous.bagging if previous else Bagging(seed)
@@ -76,7 +78,7 @@ class Ensemble:
         self._members: list[Member] = []
         rng = np.random.default_rng(seed)
         for index, is_out in enumerate(out_of_bag):
-            bag = pool.sample(*pool.draw(settings.max_samples, index / len(out_of_bag), ~is_out))
+            bag = self._sample(index, ~is_out)
             population = previous.populations[index] if previous else self._found(bag, ridge, rng)
             self._members.append(Member(population, bag, settings, loss, derive_key(seed, index)))
 
@@ -112,7 +114,20 @@ class Ensemble:
         }
 
     def finish(self, seconds: float) -> Network:
-        return average([] if self._is_constant else self._best, self._scaling)
+        """Average the best champions, refitted on all rows for as long as `seconds` last.
+
+        Only copies are refitted, so a warm start validates no genome on a row that it has seen.
+        """
+        genomes, deadline = (
+            [] if self._is_constant else self._best.copy(),
+            now() + seconds,
+        )
+        if self._validation.is_out_of_bag and self._settings.training_steps and not self._is_exact:
+            for index, genome in enumerate(genomes):
+                if now() < deadline:
+                    sample = self._sample(index)
+                    genomes[index] = self._members[index].refit(genome, sample, self._buffers[0])
+        return average(genomes, self._scaling)
 
     def records(self) -> dict[str, pd.DataFrame]:
         sizes = np.concatenate(self._species_sizes)
@@ -123,6 +138,11 @@ class Ensemble:
         populations = [m.population._replace(parents=m.population.current) for m in self._members]
         parts = self._texts, is_guided(self._settings), self._scaling, self._bagging, populations
         return Checkpoint(*parts, self._best, self._best_loss).to_state
+
+    def _sample(self, member: int, allowed: Any = True) -> RowBlocks:
+        """Draw a member's own sample of the allowed observations."""
+        start = member / self._settings.n_members
+        return self._pool.sample(*self._pool.draw(self._settings.max_samples, start, allowed))
 
     def _found(self, bag: RowBlocks, ridge: Ridge | None, rng: np.random.Generator) -> Population:
         """Start from ridge regression, or else as the paper does, from random weights."""
@@ -188,8 +208,7 @@ class Ensemble:
 
     def _buffers_for(self, n_threads: int) -> list[Buffers]:
         while len(self._buffers) < n_threads:
-            samples = *self._validation.samples, *(member.bag for member in self._members)
-            n_blocks = max(len(sample.target) for sample in samples)
+            n_blocks = len(self._sample(0).target)  # A sample of all observations is the largest.
             self._buffers.append(new_buffers(self._settings, n_blocks))
         return self._buffers
 

@@ -40,11 +40,29 @@ def train_champions(
     for species in population.species[: population.status[0].n_species]:
         genome = genome_of(population.current, species.champion)
         champion = population.current.individuals[species.champion]
-        # An error beyond 1, that of predicting the mean, says nothing more about the noise.
-        error = 1 / max(champion.fitness, fitness_of(1.0)) - 1
-        _prepare(genome, error, sample, settings, buffers.adam)
-        _train(genome, sample, settings, buffers)
+        first = below(buffers.stream, len(sample.inputs))
+        train(genome, champion.fitness, first, sample, buffers, settings)
         champion.fitness = fitness_of(score(genome, sample, buffers))
+
+
+@kernel
+def train(
+    genome: Genes,
+    fitness: float,
+    first_block: int,
+    sample: RowBlocks,
+    buffers: Buffers,
+    settings: NEATSettings,
+) -> None:
+    """Train a genome of known fitness, at a rate that rises briefly and then falls to 0."""
+    # An error beyond 1, that of predicting the mean, says nothing more about the noise.
+    _prepare(genome, 1 / max(fitness, fitness_of(1.0)) - 1, sample, settings, buffers.adam)
+    n_blocks = len(sample.inputs)
+    n_steps = math.ceil(settings.training_steps * math.sqrt(n_blocks))
+    for step in range(n_steps):
+        find_gradient(genome, sample, (first_block + step) % n_blocks, buffers)
+        progress = (step + 0.5) / n_steps
+        _adam_step(genome, buffers.adam, step, min(progress / _WARM_UP, 1 - progress))
 
 
 @helper
@@ -67,18 +85,6 @@ def _prepare(
         rate = _OUTPUT_RATE * math.sqrt(error) if gene.target == output else _HIDDEN_RATE
         adam.rate[position] = rate if gene.enabled else 0.0
         adam.mean[position] = adam.square[position] = 0.0
-
-
-@helper
-def _train(genome: Genes, sample: RowBlocks, settings: NEATSettings, buffers: Buffers) -> None:
-    """Take the steps of one generation, with a rate that rises briefly and then falls to 0."""
-    n_blocks = len(sample.inputs)
-    n_steps = math.ceil(settings.training_steps * math.sqrt(n_blocks))
-    first = below(buffers.stream, n_blocks)
-    for step in range(n_steps):
-        find_gradient(genome, sample, (first + step) % n_blocks, buffers)
-        progress = (step + 0.5) / n_steps
-        _adam_step(genome, buffers.adam, step, min(progress / _WARM_UP, 1 - progress))
 
 
 @helper

@@ -20,8 +20,8 @@ class Validation:
     """It judges on up to `size` observations. If none is out of bag, all members judge each."""
 
     def __init__(self, pool: Pool, out_of_bag: NDArray[np.bool_], size: int, loss: Loss) -> None:
-        self._is_out_of_bag = out_of_bag.any()
-        judges = out_of_bag if self._is_out_of_bag else np.ones_like(out_of_bag)
+        self.is_out_of_bag = out_of_bag.any()
+        judges = out_of_bag if self.is_out_of_bag else np.ones_like(out_of_bag)
         chosen, weight = pool.draw(size, allowed=judges.any(axis=0))
         members, self._positions = np.nonzero(judges[:, chosen])
         starts = np.searchsorted(members, range(1, len(judges)))
@@ -50,7 +50,7 @@ class Validation:
         """
         together = self._loss.values(np.bincount(self._positions, self._residuals) / self._n_judges)
         estimate = self._weight @ together
-        if self._is_out_of_bag:
+        if self.is_out_of_bag:
             alone = (
                 np.bincount(self._positions, self._loss.values(self._residuals)) / self._n_judges
             )

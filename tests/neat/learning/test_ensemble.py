@@ -162,3 +162,14 @@ def test_noise_seldom_gets_a_hidden_node():
     tables = np.random.default_rng(0).normal(size=(20, 150, 4))
     models = [neat(n_runs=4).fit(table[:, 1:], table[:, 0]) for table in tables]
     assert sum(model.network_.n_hidden > 0 for model in models) <= 2
+
+
+def test_the_refit_learns_from_all_rows_and_leaves_the_genomes_as_they_were(table, started):
+    X, y = table
+    model = neat(n_runs=1, generations=10).fit(X, y)
+    (run,) = started
+    kept, plain = run._best[0].copy(), run.finish(0.0)
+    refitted = run.finish(np.inf)
+    assert (run._best[0] == kept).all()
+    assert refitted.predict(X.T[refitted.features]) == pytest.approx(model.predict(X))
+    assert model.score(X, y) > r2_score(y, plain.predict(X.T[plain.features]))

@@ -118,10 +118,8 @@ class Ensemble:
 
         Only copies are refitted, so a warm start validates no genome on a row that it has seen.
         """
-        genomes, deadline = (
-            [] if self._is_constant else self._best.copy(),
-            now() + seconds,
-        )
+        deadline = now() + seconds
+        genomes = [] if self._is_constant else self._best.copy()
         if self._validation.is_out_of_bag and self._settings.training_steps and not self._is_exact:
             for index, genome in enumerate(genomes):
                 if now() < deadline:

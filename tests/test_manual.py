@@ -44,7 +44,7 @@ def test_a_page_runs_and_its_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        ("pendulum.py", r"period = 6\.2[78]\d\*sqrt\(length/g\)"),
+        ("pendulum.py", r"period = 6\.2[78]\d?\*sqrt\(length/g\)"),
         ("parity.py", r"(?s)PORTS.*solved.*SGP.*solved"),
         ("grid_search.py", r"R2 0\.[78]"),
         ("cross_validate.py --quick", r"Housing +linear +0\.7"),

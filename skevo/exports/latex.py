@@ -1,4 +1,4 @@
-"""Typeset a formula for a notebook, with rounded numbers and with names as upright text."""
+"""Typeset a formula for a notebook, with names as upright text."""
 
 import re
 from collections.abc import Sequence
@@ -10,12 +10,12 @@ from skevo.formulas.formula import Formula
 from skevo.tables.features import Feature
 
 
-def to_latex(formula: Formula, features: Sequence[Feature], digits: int) -> str:
+def to_latex(formula: Formula, features: Sequence[Feature]) -> str:
     names = {index: sympy.Symbol(_label(features[index])) for index in formula.variables}
     expression = to_sympy(formula, names)
     with sympy.evaluate(False):
         rounded = expression.xreplace(
-            {n: sympy.Float(n, digits) for n in expression.atoms(sympy.Float)}
+            {n: sympy.Float(n, 15) for n in expression.atoms(sympy.Float)}
         )
     texts = {symbol: _as_text(str(symbol)) for symbol in names.values()}
     return f"$\\displaystyle {sympy.latex(rounded, symbol_names=texts, order='none')}$"

@@ -50,8 +50,8 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
             return _product(left, inverse)
         if part.operator == "neg":
             return _product(sympy.S.NegativeOne, *operands)
-        function = function_class(part.function) if part.function else sympy.Pow
-        return function(*operands, evaluate=False)
+        assert part.function
+        return function_class(part.function)(*operands, evaluate=False)
 
     return convert(formula)
 

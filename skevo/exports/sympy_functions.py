@@ -59,7 +59,7 @@ def function_class(function: Function) -> Any:
     """
     if function.name == "abs":
         return Abs
-    if own := {"max": sympy.Max, "min": sympy.Min}.get(function.name):
+    if own := {"max": sympy.Max, "min": sympy.Min, "pow": sympy.Pow}.get(function.name):
         return own
     if function.name in sympy.functions.__all__:
         return getattr(sympy, function.name)

@@ -21,6 +21,8 @@ Product = tuple[tuple[Formula, float], ...]
 Sum = dict[Product, float]
 
 _QUARTER_TURNS = (("sin", 1.0), ("cos", 1.0), ("sin", -1.0), ("cos", -1.0))
+# A wave is written as a cosine if its phase is then within so many quarter turns of 0.
+_COSINE_WITHIN = 0.3
 # exp(a + c) is exp(c)*exp(a) only while that leaves both factors well within range.
 _LARGEST_FOLDED_EXPONENT = 30
 
@@ -30,7 +32,8 @@ class Idiom(NamedTuple):
 
     # These stay whole, such as `x - 1e9`, which would lose its digits if taken apart.
     anchors: Collection[Formula] = ()
-    swaps_waves: bool = True  # whether sin may become cos, and cos sin
+    swaps_waves: bool = True  # If so, sin may become cos, and cos sin.
+    positive: Collection[Formula] = ()  # These variables are never negative.
 
 
 PLAIN = Idiom()
@@ -39,6 +42,15 @@ PLAIN = Idiom()
 def simplify(formula: Formula, idiom: Idiom = PLAIN) -> Formula:
     with np.errstate(all="ignore"):
         return write_sum(expand(formula, idiom))
+
+
+def bracketed(formula: Formula, idiom: Idiom) -> Formula:
+    """Write a sum as a coefficient times a bracket, in which one coefficient is 1."""
+    terms = expand(formula, idiom)
+    if len(terms) < 2:
+        return formula
+    coefficient, product = _as_product(terms)
+    return call("mul", coefficient, product[0][0])
 
 
 def expand(formula: Formula, idiom: Idiom) -> Sum:
@@ -50,15 +62,15 @@ def expand(formula: Formula, idiom: Idiom) -> Sum:
     a, b = (*[expand(operand, idiom) for operand in formula.operands], {})[:2]
     match operator:
         case "add" | "sub":
-            return _add(a, _scale(b, 1.0 if operator == "add" else -1.0))
+            return add_sums(a, _scale(b, 1.0 if operator == "add" else -1.0))
         case "neg":
             return _scale(a, -1.0)
         case "mul" | "div":
-            return multiply(a, b if operator == "mul" else _power(b, -1.0))
+            return multiply(a, b if operator == "mul" else _power(b, -1.0, idiom))
         case "sqrt":
-            return _power(a, 0.5)
+            return _power(a, 0.5, idiom)
         case "pow" if _is_constant(b):
-            return _power(a, b.get((), 0.0))
+            return _power(a, b.get((), 0.0), idiom)
     whole = formula._replace(operands=tuple(map(write_sum, [a, b][: len(formula.operands)])))
     if _is_constant(a) and _is_constant(b):
         return _constant(evaluate(whole, np.empty((0, 1)))[0])
@@ -70,8 +82,10 @@ def expand(formula: Formula, idiom: Idiom) -> Sum:
         case "abs":
             coefficient, product = _as_product(a)
             return _scale(_atom(call("abs", write_sum({product: 1.0}))), abs(coefficient))
-        case "sin" | "cos" | "tanh":
-            return _symmetric(operator, a, idiom)
+        case "sin" | "cos":
+            return _wave(operator, a, idiom)
+    if formula.function and formula.function.is_odd and a[min(filter(None, a))] < 0:
+        return _scale(_atom(call(operator, write_sum(_scale(a, -1.0)))), -1.0)
     return _atom(whole)
 
 
@@ -91,7 +105,7 @@ def _scale(terms: Sum, factor: float) -> Sum:
     return {product: value * factor for product, value in terms.items() if value * factor}
 
 
-def _add(left: dict, right: dict) -> dict:
+def add_sums(left: dict, right: dict) -> dict:
     """Add coefficients (or exponents), dropping those that cancel to rounding error."""
     total = dict(left)
     for key, value in right.items():
@@ -116,15 +130,19 @@ def multiply(left: Sum, right: Sum) -> Sum:
         factor, terms = (left, right) if _is_constant(left) else (right, left)
         return _scale(terms, factor.get((), 0.0))
     (first, factors), (second, others) = _as_product(left), _as_product(right)
-    return _scale({tuple(sorted(_add(dict(factors), dict(others)).items())): first}, second)
+    return _scale({tuple(sorted(add_sums(dict(factors), dict(others)).items())): first}, second)
 
 
-def _power(terms: Sum, exponent: float) -> Sum:
+def _power(terms: Sum, exponent: float, idiom: Idiom) -> Sum:
     if exponent in (0, 1):
         return terms if exponent else _constant(1)
+    if exponent % 2 == 0 and all(value < 0 for product, value in terms.items() if product):
+        terms = _scale(terms, -1.0)  # People write (x - 1)**2, not (1 - x)**2.
     coefficient, product = _as_product(terms)
     # The root of a product or of a square must stay whole, as its parts may be negative.
-    signed = [power for base, power in product if base.operator != "exp"]
+    signed = [
+        power for base, power in product if base.operator != "exp" and base not in idiom.positive
+    ]
     is_whole = coefficient < 0 or len(signed) > 1 or any(power % 2 == 0 for power in signed)
     if exponent % 1 and product and is_whole:
         coefficient = abs(coefficient)
@@ -139,7 +157,7 @@ def _exp(terms: Sum, idiom: Idiom) -> Sum:
     for product in filter(None, terms):
         inner = write_sum({product: 1.0})
         base = expand(inner.operands[0], idiom) if inner.operator == "log" else None
-        result = multiply(result, _power(base or _atom(call("exp", inner)), terms[product]))
+        result = multiply(result, _power(base or _atom(call("exp", inner)), terms[product], idiom))
     return result
 
 
@@ -149,19 +167,24 @@ def _log(terms: Sum, idiom: Idiom) -> Sum:
     if coefficient < 0 or others or (power % 2 == 0 and base.operator != "exp"):
         base, power = _write_terms(_scale(terms, 1 / abs(coefficient))), 1.0
     inner = expand(base.operands[0], idiom) if base.operator == "exp" else _atom(call("log", base))
-    return _add(_scale(inner, power), _constant(math.log(abs(coefficient))))
+    return add_sums(_scale(inner, power), _constant(math.log(abs(coefficient))))
 
 
-def _symmetric(name: str, terms: Sum, idiom: Idiom) -> Sum:
-    """Make the argument start with a plus, and a wave's phase as small as it can be."""
+def _wave(name: str, terms: Sum, idiom: Idiom) -> Sum:
+    """Make the argument start with a plus, and the phase as small as it can be."""
     sign = 1.0
     if terms[min(filter(None, terms))] < 0:
         terms, sign = _scale(terms, -1.0), 1.0 if name == "cos" else -1.0
-    if name != "tanh" and abs(terms.get((), 0.0)) < 1e3:
+    if abs(terms.get((), 0.0)) < 1e3:
         phase = terms.get((), 0.0) / (math.pi / 2)
-        leaves_no_phase = abs(phase - round(phase)) < 1e-14
-        turns = round(phase) if leaves_no_phase and idiom.swaps_waves else 2 * round(phase / 2)
-        terms = _add(terms, _constant(-turns * math.pi / 2))
+        parity = 0
+        if idiom.swaps_waves:  # It is a sine, unless a cosine would have next to no phase.
+            is_cosine = abs((phase + (name == "cos")) % 2 - 1) < _COSINE_WITHIN
+            parity = int(is_cosine != (name == "cos"))
+        turns = 2 * round((phase - parity) / 2) + parity
+        if abs(phase - turns) < 1e-14:
+            terms = terms | _constant(turns * math.pi / 2)
+        terms = add_sums(terms, _constant(-turns * math.pi / 2))
         name, flip = _QUARTER_TURNS[(turns + (name == "cos")) % 4]
         sign *= flip
     return _scale(_atom(call(name, write_sum(terms))), sign)
@@ -186,7 +209,8 @@ def write_sum(terms: Sum) -> Formula:
 def _write_terms(terms: Sum) -> Formula:
     """Short terms first and the constant last, but starting with a plus where possible."""
     written = [(_write_product(abs(terms[key]), key), key) for key in terms]
-    written.sort(key=lambda term: (not term[1], term[0].size, term[1]))
+    is_series = len({base for product in terms for base, _ in product}) == 1  # It goes by power.
+    written.sort(key=lambda term: (not term[1], 0 if is_series else term[0].size, term[1]))
     if not written:
         return number(0)
     opening = next((term for term in written if terms[term[1]] > 0), written[0])
@@ -216,7 +240,7 @@ def _write_product(coefficient: float, product: Product) -> Formula:
         radicand = _write_product(1.0, tuple((base, power * sign) for base, power in roots))
         (above if sign > 0 else below).append(call("sqrt", radicand))
     if exponent:
-        above.append(call("exp", write_sum(_add({}, _reopened(exponent)))))
+        above.append(call("exp", write_sum(add_sums({}, _reopened(exponent)))))
 
     coefficient = _tidy(coefficient)
     if abs(coefficient) != 1 or not above:
@@ -237,7 +261,7 @@ def _reopened(exponent: Sum) -> Sum:
         )
         for ((base, _),), power in exponent.items()
     ]
-    return reduce(_add, parts)
+    return reduce(add_sums, parts)
 
 
 def _chain(factors: list[Formula]) -> Formula:

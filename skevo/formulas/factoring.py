@@ -1,18 +1,24 @@
 """Shorten a law by taking common factors out of its sums, or into them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import reduce
+from operator import attrgetter
 
-from skevo.formulas.algebra import Idiom, Sum, expand, multiply, simplify, write_sum
+from skevo.formulas.algebra import Idiom, Sum, add_sums, expand, multiply, simplify, write_sum
 from skevo.formulas.formula import Formula, call
 
 
-def shorten(formula: Formula, idiom: Idiom) -> Formula:
-    """Factor one sum after another, while that makes the whole shorter."""
+def shorten(
+    formula: Formula, idiom: Idiom, length: Callable[[Formula], float] = attrgetter("size")
+) -> Formula:
+    """Rewrite one part after another, while that makes the whole shorter."""
     shortest = simplify(formula, idiom)
     while True:
-        variants = (simplify(variant, idiom) for variant in _variants(shortest, idiom))
-        best = min(variants, key=lambda variant: variant.size, default=shortest)
-        if best.size >= shortest.size:
+        variants = {
+            simplify(each, idiom): None for each in dict.fromkeys(_variants(shortest, idiom))
+        }
+        best = min(variants, key=length, default=shortest)
+        if length(best) >= length(shortest):
             return shortest
         shortest = best
 
@@ -23,6 +29,7 @@ def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
         yield from _multiplied_out(formula, idiom)
     if formula.operator in ("add", "sub"):
         yield from _factored(formula, idiom)
+        yield from _squares(formula, idiom)
     for index, operand in enumerate(formula.operands):
         before, after = formula.operands[:index], formula.operands[index + 1 :]
         for variant in _variants(operand, idiom):
@@ -30,12 +37,14 @@ def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
 
 
 def _multiplied_out(product: Formula, idiom: Idiom) -> Iterator[Formula]:
-    """With the other factors taken into any one bracket."""
+    """With the other factors taken into any one bracket, whose square may then be completed."""
     for factors, coefficient in expand(product, idiom).items():
         for base, power in factors:
-            if power == 1 and base.operator in ("add", "sub"):
-                others = {tuple(each for each in factors if each[0] != base): coefficient}
-                yield write_sum(_each_times(expand(base, idiom), others))
+            if abs(power) == 1 and base.operator in ("add", "sub"):
+                others = tuple((each, own * power) for each, own in factors if each != base)
+                bracket = write_sum(_each_times(expand(base, idiom), {others: 1.0}))
+                for each in (bracket, *_squares(bracket, idiom)):
+                    yield call("mul", coefficient, call("pow", each, power))
 
 
 def _each_times(terms: Sum, factor: Sum) -> Sum:
@@ -52,6 +61,28 @@ def _factored(total: Formula, idiom: Idiom) -> Iterator[Formula]:
     shared = tuple((base, power) for base, power in least.items() if power > 0)
     cleared = tuple((base, power) for base, power in least.items() if power)
     for common in dict.fromkeys([shared, cleared, *((factor,) for factor in cleared)]):
-        if common and not any(power % 1 for _, power in common):
+        if common and all(power % 1 == 0 or base in idiom.positive for base, power in common):
             inverse = {tuple((base, -power) for base, power in common): 1.0}
             yield call("mul", write_sum({common: 1.0}), write_sum(_each_times(terms, inverse)))
+
+
+def _squares(total: Formula, idiom: Idiom) -> Iterator[Formula]:
+    """Multiply out the squares of brackets, and complete the square of any one base."""
+    terms = expand(total, idiom)
+    opened: Sum = {}
+    for product, value in terms.items():
+        parts = {product: value}
+        for base, power in product:
+            if power == 2 and base.operator in ("add", "sub"):
+                inner, others = expand(base, idiom), tuple(at for at in product if at[0] != base)
+                rows = [_each_times(inner, {key: value * each}) for key, each in inner.items()]
+                parts = _each_times(reduce(add_sums, rows), {others: 1.0})
+        opened = add_sums(opened, parts)
+    yield write_sum(opened)
+    for product, value in opened.items():
+        root = tuple((base, power / 2) for base, power in product)
+        if root and root in opened:
+            shift = opened[root] / (2 * value)
+            square = call("mul", value, call("square", write_sum({root: 1.0, (): shift})))
+            rest = {key: each for key, each in opened.items() if key not in (product, root)}
+            yield call("add", square, write_sum(add_sums(rest, {(): -value * shift**2})))

@@ -15,7 +15,7 @@ _LONGEST_SUM = 50
 
 
 class Formula(NamedTuple):
-    """A number, a variable, a minus sign ("neg"), a power ("pow"), or a call of a function."""
+    """A number, a variable, a minus sign ("neg"), or a call of a function."""
 
     operator: str
     operands: tuple["Formula", ...] = ()
@@ -77,13 +77,13 @@ def variable(index: int) -> Formula:
 
 
 def call(operator: str | Function, *operands: Formula | float) -> Formula:
-    """Apply a function, which a built-in one's name may stand for, or "neg" or "pow"."""
+    """Apply a function, which a built-in one's name may stand for, or "neg"."""
     parts = tuple([part if isinstance(part, Formula) else number(part) for part in operands])
     function = BY_NAME.get(operator) if isinstance(operator, str) else operator
     if function is None:
         return Formula(str(operator), parts)
     if function.name == "square":
-        return Formula("pow", (*parts, number(2)))
+        return call("pow", *parts, 2)
     return Formula(function.name, parts, 0.0, function)
 
 

@@ -31,7 +31,7 @@ class FunctionSet:
     @property
     def has_any_power(self) -> bool:
         """Whether any real power can be written, as exp(c*log(x)) can."""
-        return self.has("exp", "log")
+        return self.has("exp", "log") or self.has("pow")
 
     def can_write(self, formula: Formula) -> bool:
         """Tell whether these functions, and coefficients, are enough to write a formula."""

@@ -18,6 +18,7 @@ class Function(NamedTuple):
     value: str
     slopes: tuple[str, ...]  # The derivative by each argument; it may use the result, `out`.
     is_wave: bool = False  # A wave ranges from -1 to 1.
+    is_odd: bool = False  # If so, a minus sign is written before it and not within it.
     unprotected: str = ""  # If `value` hides a pole, this is the expression that shows it.
 
     @property
@@ -36,8 +37,11 @@ BUILT_IN = (
     Function("log", "log(a)", ("1 / a",)),
     Function("sin", "sin(a)", ("cos(a)",), is_wave=True),
     Function("cos", "cos(a)", ("-sin(a)",), is_wave=True),
-    Function("tanh", "tanh(a)", ("1 - out * out",)),
+    Function("tanh", "tanh(a)", ("1 - out * out",), is_odd=True),
     Function("abs", "abs(a)", ("copysign(1, a)",)),
+    Function(
+        "pow", "power(a, b)", ("where(a > 0, b * out / a, 0)", "where(a > 0, out * log(a), 0)")
+    ),
     Function("max", "maximum(a, b)", ("where(a < b, 0, 1)", "where(a < b, 1, 0)")),
     Function("min", "minimum(a, b)", ("where(a < b, 1, 0)", "where(a < b, 0, 1)")),
     # These two are the protected forms of the PORTS paper.

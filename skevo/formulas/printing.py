@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
+import numpy as np
+
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import Function
 
@@ -13,6 +15,8 @@ Names: TypeAlias = Mapping[int, str] | Sequence[str]
 
 # With so many significant digits, text gives back the very same float64.
 ALL_DIGITS = 17
+# A number from the first size up is written with an exponent, if it is a multiple of the second.
+_LARGE, _MANY_ZEROS = 1e6, 1000
 
 _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(5)
 _INFIX = {
@@ -30,14 +34,21 @@ def quoted(name: str) -> str:
     return name if is_plain and not keyword.iskeyword(name) else repr(name)
 
 
+def round_number(value: float, digits: int) -> float:
+    rounded = float(f"{value:.{digits}g}")
+    if abs(rounded) == 1 and value != rounded:  # 1.00003*x must not read as 1*x.
+        rounded += float(f"{value - rounded:.1g}")
+    return float(f"{rounded:.{max(digits, 15)}g}")
+
+
 def to_text(formula: Formula, names: Names, digits: int = ALL_DIGITS) -> str:
     """Write the text that `formula_` shows and that `parse` reads."""
 
     def write_number(value: float) -> str:
-        rounded = float(f"{value:.{digits}g}")
-        if abs(rounded) == 1 and value != rounded:  # 1.00003*x must not read as 1*x.
-            rounded += float(f"{value - rounded:.1g}")
-        return repr(float(f"{rounded:.{max(digits, 15)}g}")).removesuffix(".0")
+        rounded = round_number(value, digits)
+        if rounded and rounded % _MANY_ZEROS == 0 and abs(rounded) >= _LARGE:
+            return np.format_float_scientific(rounded, trim="-")
+        return repr(rounded).removesuffix(".0")
 
     def write_call(function: Function, operands: list[str]) -> str:
         return f"{function.name}({', '.join(operands)})"

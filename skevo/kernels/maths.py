@@ -107,3 +107,9 @@ def tanh(x: f32) -> f32:
     above = f32(1) + z * (f32(0.1344679482) + z * above)
     below = f32(1) + z * (f32(0.4678012414) + z * below)
     return x * above / below
+
+
+@inlined
+def power(base: Any, exponent: Any) -> Any:
+    """Raise to a real power. A negative base gives NaN, whatever the exponent."""
+    return exp(exponent * log(base))

@@ -35,11 +35,13 @@ class Loss:
     text : str
         The formula, in the language of `formula_`. It is 0 at 0, and rises on both sides.
     degree : int
-        The power of the target's unit that the loss has: 2 for a square, 1 for an absolute value.
+        The power of the target's unit in which the loss is reported: 2 if it is a square near 0,
+        and 1 if it has a corner there.
     centre_and_spread : callable
         Gives a typical value of the target, and its spread, from the values and their weights.
     search_text : str, optional
-        What the tree search minimises in place of `text`.
+        What the tree search minimises in place of `text`. A loss that is to resist outliers should
+        level off here, or beside one huge residual no other gain will seem worth a node.
     """
 
     text: str

@@ -7,9 +7,9 @@ expressions run on vectors, so they are limited to + - * / >, `abs`, `maximum` a
 import numpy as np
 
 from skevo.formulas.functions import Function
+from skevo.kernels.dispatch import switch
 from skevo.kernels.jit import inlined
 from skevo.kernels.simd import Lanes, hyperbolic_tangent, zeros
-from skevo.kernels.switch import switch
 
 # Each function has a gain, which multiplies a genome's sum so that weights near 1 suit it. The
 # logistic's is that of the original NEAT, and the others were chosen on the development tables.

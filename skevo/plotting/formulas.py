@@ -62,7 +62,7 @@ def _as_tree(model: TreeRegressor) -> Tree:
         if part.operator == "variable":
             return Tree(" ".join(features[int(part.value)].label.split()))
         if part.operator == "number":
-            return Tree(f"{part.value:.{entry.digits}g}")
+            return Tree(f"{part.value:.15g}")
         if part.operator == "sub":
             part = call("add", part.operands[0], _negated(part.operands[1]))
         sign, (first, *others) = (
@@ -72,7 +72,7 @@ def _as_tree(model: TreeRegressor) -> Tree:
         is_run = part.operator in ("add", "mul") and first.symbol == sign and first.children
         return Tree(sign, (*(first.children if is_run else [first]), *others))
 
-    return convert(entry.formula)
+    return convert(entry.rounded)
 
 
 def _negated(term: Formula) -> Formula:
@@ -94,7 +94,7 @@ def plot_front(model: TreeRegressor, ax: Axes | None = None) -> Axes:
     matplotlib Axes
     """
     front = model.pareto_front_
-    chosen = front[front.complexity == model.complexity_]
+    chosen = front[front.chosen]
     ax = axes_or_new(ax)
     ax.plot(front.complexity, front.loss, "o-", markersize=4, drawstyle="steps-post")
     ax.plot(chosen.complexity, chosen.loss, "*", markersize=14, label="chosen")

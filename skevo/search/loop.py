@@ -89,22 +89,21 @@ class Evolution:
             self.rates = self.method.next_rates(self.rates, population, selected, self.age)
         else:
             self.rates = self.method.first_rates(population)
-        recombine = self.method.breeder(trees, selected, self.grammar, self.rates)
+        donors = population.host(self.objective.donors(), children)
+        mates = np.concatenate([selected, donors])
+        recombine = self.method.breeder(trees, mates, self.grammar, self.rates)
         n_mutants = round(self.settings.mutant_share * len(children))
         counts = np.zeros((threads.count, trees.shape[1] + 1), np.int64)
 
         def task(worker: int, start: int, stop: int) -> None:
             middle = min(max(start, n_mutants), stop)
-            for make, rows in (
-                (self.objective.mutate, children[start:middle]),
-                (recombine, children[middle:stop]),
+            for make, parents, rows in (
+                (self.objective.mutate, selected, children[start:middle]),
+                (recombine, mates, children[middle:stop]),
             ):
                 if len(rows):
-                    make(
-                        Offspring(
-                            trees, selected, rows, population.n_fragments, counts[worker], key
-                        )
-                    )
+                    n_fragments = population.n_fragments
+                    make(Offspring(trees, parents, donors, rows, n_fragments, counts[worker], key))
 
         threads.share(task, len(children), population.tree_sizes(selected).sum() * _WORK_PER_NODE)
         self.fragment_counts = counts.sum(axis=0)
@@ -131,6 +130,6 @@ class Evolution:
             return children
         population = self.population
         rivals = np.concatenate([population.members, children])
-        rivals = rivals[np.argsort(population.loss[rivals], kind="stable")]
-        rivals = rivals[: max(1, np.isfinite(population.loss[rivals]).sum())]
+        scored = rivals[np.isfinite(population.loss[rivals])]
+        rivals = self.objective.rank(scored, population.loss[scored]) if len(scored) else rivals[:1]
         return rivals[distinct(population.trees, rivals)[: self.settings.n_survivors]]

@@ -32,6 +32,14 @@ class Objective(ABC):
         """Make children by mutations that know the problem; called only if the run asks for it."""
         raise NotImplementedError(f"{type(self).__name__} has no mutations of its own.")
 
+    def donors(self) -> list[Nodes]:
+        """Offer trees from outside the population, from which children may inherit too."""
+        return []
+
+    def rank(self, rows: Indices, losses: Doubles) -> Indices:
+        """Order the rows that compete to survive, the best first. It may leave some out."""
+        return rows[np.argsort(losses, kind="stable")]
+
     def is_progress(self, loss: float, record: float) -> bool:
         """Tell whether a loss beats the record by enough to put off a restart."""
         return loss < record

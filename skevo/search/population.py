@@ -3,7 +3,7 @@
 import numpy as np
 
 from skevo.checks.parameters import check_memory
-from skevo.trees.flat import NODE, Grammar, Indices, distinct
+from skevo.trees.flat import NODE, Grammar, Indices, Nodes, distinct
 
 # A node takes its own bytes, and an entry in the index that PORTS keeps.
 _BYTES_PER_NODE = NODE.itemsize + 4
@@ -28,6 +28,13 @@ class Population:
         is_free = np.ones(len(self.trees), bool)
         is_free[self.members] = False
         return np.flatnonzero(is_free)[: self.size]
+
+    def host(self, guests: list[Nodes], children: Indices) -> Indices:
+        """Put as many trees as fit into the rows that neither members nor children need."""
+        spare = np.arange(max(children[-1], self.members.max()) + 1, len(self.trees))[: len(guests)]
+        for row, guest in zip(spare, guests, strict=False):
+            self.trees[row, : len(guest)] = guest
+        return spare
 
     def tree_sizes(self, rows: Indices) -> Indices:
         return self.trees["size"][rows, 0]

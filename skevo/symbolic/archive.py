@@ -1,4 +1,4 @@
-"""The best tree of each size that a strategy has seen, which outlasts its restarts."""
+"""The best trees that a strategy has seen, which outlast its restarts."""
 
 import numpy as np
 
@@ -7,20 +7,44 @@ from skevo.trees.flat import Indices, Nodes, detached
 
 
 class Archive:
-    def __init__(self, max_size: int) -> None:
+    """The best tree of each size."""
+
+    def __init__(self) -> None:
         self._trees: dict[int, Nodes] = {}
-        self._losses = np.full(max_size + 1, np.inf)
+        self._losses = np.empty(0)
 
     def add(self, trees: Nodes, rows: Indices, sizes: Indices, losses: Doubles) -> None:
         """Keep the trees that beat the record of their size."""
-        sizes = np.minimum(sizes, len(self._losses) - 1)
-        better = np.flatnonzero(losses < self._losses[sizes])
-        better = better[np.argsort(losses[better], kind="stable")]
-        for index in better[np.unique(sizes[better], return_index=True)[1]]:
-            self._trees[int(sizes[index])] = detached(trees[rows[index]])
-            self._losses[sizes[index]] = losses[index]
+        if (lacking := sizes.max(initial=0) + 1 - len(self._losses)) > 0:
+            self._losses = np.append(self._losses, np.full(lacking, np.inf))
+        for index in np.flatnonzero(losses < self._losses[sizes]):
+            if losses[index] < self._losses[sizes[index]]:
+                self._trees[int(sizes[index])] = detached(trees[rows[index]])
+                self._losses[sizes[index]] = losses[index]
 
-    def front(self) -> list[Nodes]:
-        """List the trees that no smaller one equals, the smallest first."""
-        records = np.minimum.accumulate(self._losses)
+    def front(self, node_cost: float = 0.0) -> list[Nodes]:
+        """List the trees that beat all smaller ones by their nodes' cost, the smallest first."""
+        records = np.minimum.accumulate(self._losses + node_cost * np.arange(len(self._losses)))
         return [self._trees[int(size)] for size in np.flatnonzero(records[1:] < records[:-1]) + 1]
+
+
+class Elite:
+    """The best trees of distinct shapes. On noisy data, any of them may prove to be the law."""
+
+    def __init__(self, count: int) -> None:
+        self._count, self._bar = count, np.inf
+        self._by_shape: dict[bytes, tuple[float, Nodes]] = {}
+
+    @property
+    def trees(self) -> list[Nodes]:
+        return [tree for _, tree in self._by_shape.values()]
+
+    def add(self, trees: Nodes, rows: Indices, scores: Doubles) -> None:
+        for index in np.argsort(scores)[: min(np.sum(scores < self._bar), self._count)]:
+            tree = detached(trees[rows[index]])
+            shape = np.sort(tree["symbol"]).tobytes()  # Operands may come in any order.
+            if scores[index] < self._by_shape.get(shape, (np.inf,))[0]:
+                self._by_shape[shape] = scores[index], tree
+        best = sorted(self._by_shape.items(), key=lambda item: item[1][0])[: self._count]
+        self._by_shape = dict(best)
+        self._bar = best[-1][1][0] if len(best) == self._count else np.inf

@@ -16,7 +16,7 @@ from skevo.trees.intervals import formula_range
 # A formula has no pole this far outside a training range, as a share of its width, unless it
 # leaves less than the second share of the variance unexplained. Both are rules of thumb.
 MARGIN = 0.25
-CONVINCING = 1e-3
+CONVINCING = 0.02
 
 ANY_WIDTH, FINITE_WIDTH = math.inf, 1e300
 

@@ -14,6 +14,7 @@ from skevo.formulas.function_set import FunctionSet
 from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import to_text
 from skevo.losses import LOSSES
+from skevo.losses.noise import Noise
 from skevo.search.methods import Method
 from skevo.storage.state import State
 from skevo.symbolic.front import Entry, Front
@@ -57,7 +58,7 @@ class TreeRegressor(EvolutionaryRegressor):
         def typeset() -> str:
             from skevo.exports.latex import to_latex
 
-            return to_latex(entry.formula, features, entry.digits)
+            return to_latex(entry.rounded, features)
 
         text.typeset = typeset
         return text
@@ -66,9 +67,22 @@ class TreeRegressor(EvolutionaryRegressor):
     def pareto_front_(self) -> pd.DataFrame:
         """The best formula of each size, where it beats all smaller ones."""
         rows = [
-            (entry.formula.size, entry.loss, self._write(entry)) for entry in self._front.entries
+            (entry.formula.size, entry.loss, self._write(entry), entry.criterion)
+            for entry in self._front.entries
         ]
-        return pd.DataFrame(rows, columns=["complexity", "loss", "formula"])
+        front = pd.DataFrame(rows, columns=["complexity", "loss", "formula", "criterion"])
+        return front.assign(chosen=front.index == self._front.chosen)
+
+    @property
+    def noise_(self) -> Noise:
+        """The scatter of the training target around the chosen formula."""
+        return self._front.entry.noise
+
+    def __str__(self) -> str:
+        """Give the parameters, as `repr` does, and the formula once there is one."""
+        if not self.__sklearn_is_fitted__():
+            return repr(self)
+        return f"{self!r}\ny = {self.formula_}"
 
     def select(self, row: int) -> Self:
         """Make a fitted copy that predicts with, and exports, another row of `pareto_front_`.
@@ -98,10 +112,10 @@ class TreeRegressor(EvolutionaryRegressor):
         return self._model
 
     def _write(self, entry: Entry) -> str:
-        return to_text(entry.formula, self._table.texts, entry.digits)
+        return to_text(entry.rounded, self._table.texts)
 
     def _settings(self) -> TreeSettings:
-        check_choice("loss", self.loss, LOSSES)
+        check_choice("loss", self.loss, ["auto", *LOSSES])
         return TreeSettings(
             method=self._method(),
             population_size=self.population_size,
@@ -111,7 +125,8 @@ class TreeRegressor(EvolutionaryRegressor):
             function_set=FunctionSet.named(self.function_set),
             max_size=self.max_size,
             max_depth=self.max_depth,
-            loss=LOSSES[self.loss],
+            loss=LOSSES["squared_error" if self.loss == "auto" else self.loss],
+            infers_noise=self.loss == "auto",
             least_squares=self.least_squares,
             constant_steps=self.constant_steps,
             parsimony=self.parsimony,

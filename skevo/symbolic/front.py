@@ -1,8 +1,9 @@
 """The fitted model: the best formula of each size, of which one is chosen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from itertools import cycle, islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,15 +11,33 @@ import numpy as np
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula, variable
 from skevo.formulas.parsing import Parser
-from skevo.formulas.printing import ALL_DIGITS, to_text
+from skevo.formulas.printing import ALL_DIGITS, round_number, to_text
 from skevo.kernels.arrays import Doubles
-from skevo.storage.state import State, read, read_integer, read_list, read_text
+from skevo.losses.noise import Noise
+from skevo.storage.state import (
+    State,
+    read,
+    read_integer,
+    read_list,
+    read_real,
+    read_state,
+    read_text,
+    require,
+)
 
 
 class Entry(NamedTuple):
     formula: Formula
     loss: float
-    digits: int  # With so many digits, its text predicts nearly as it does.
+    digits: tuple[int, ...]  # These are the significant digits that each number needs.
+    criterion: float
+    noise: Noise
+
+    @property
+    def rounded(self) -> Formula:
+        """The formula as it is shown."""
+        numbers = map(round_number, self.formula.numbers, self.digits)
+        return self.formula.with_numbers(np.array(list(numbers)))
 
 
 @dataclass(frozen=True)
@@ -50,24 +69,38 @@ class Front:
 
     def to_state(self, texts: Sequence[str]) -> State:
         front = [
-            {"formula": to_text(formula, texts), "loss": loss, "digits": digits}
-            for formula, loss, digits in self.entries
+            {
+                "formula": to_text(entry.formula, texts),
+                "loss": entry.loss,
+                "digits": list(entry.digits),
+                "criterion": entry.criterion,
+                "noise": dict(vars(entry.noise)),
+            }
+            for entry in self.entries
         ]
         return {"front": front, "chosen": self.chosen}
 
     @classmethod
     def from_state(cls, state: State, texts: Sequence[str]) -> Self:
         parser = Parser(texts)
-        entries = tuple(
-            Entry(
-                parser.parse(read_text(entry, "formula")),
-                float(read(entry, "loss", float, int)),
-                read_integer(entry, "digits", 1, ALL_DIGITS),
-            )
-            for entry in read_list(state, "front", dict)
-        )
+        entries = tuple(_read_entry(entry, parser) for entry in read_list(state, "front", dict))
         return cls(entries, read_integer(state, "chosen", 0, len(entries) - 1))
 
     @cached_property
     def _compiled(self) -> tuple[Any, list[np.float64]]:
         return to_function(self.steps[0]), list(self.entry.formula.numbers)
+
+
+def _read_entry(state: State, parser: Parser) -> Entry:
+    formula, digits = parser.parse(read_text(state, "formula")), read_list(state, "digits", int)
+    require(0 < min(digits, default=1) <= max(digits, default=1) <= ALL_DIGITS, "digits are wrong")
+    digits = list(islice(cycle(digits or [ALL_DIGITS]), len(formula.numbers)))  # One may serve all.
+    stored = read_state(state, "noise")
+    noise = Noise(*(_read_float(stored, field.name) for field in fields(Noise)))
+    loss, criterion = _read_float(state, "loss"), _read_float(state, "criterion")
+    return Entry(formula, loss, tuple(digits), criterion, noise)
+
+
+def _read_float(state: State, key: str) -> float:
+    """Read a number that need not be finite."""
+    return read_real(state, key) if isinstance(read(state, key, float, int), int) else state[key]

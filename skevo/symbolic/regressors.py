@@ -31,17 +31,20 @@ _DOCSTRING = """{summary}
     ----------
     population_size : int, default=250
         The trees made in each generation.
-    generations : int or None, default=260
+    generations : int or None, default=300
         The total over warm starts. None runs until `max_time`.
     function_set : tuple of str, default=the first twelve
-        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, max, min, and the
-        paper's protected pdiv and rlog. Coefficients bring +, - and * with them in any case.
+        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, pow, max, min, the
+        paper's protected pdiv and rlog, and any other in `skevo.formulas.functions.BUILT_IN`.
+        Coefficients bring +, - and * with them in any case.
     max_size : int, default=150
         A hard limit on `complexity_`, up to 2000.
     max_depth : int, default=10
         A hard limit on the formula's depth, up to 50. A run of sums or of products is one level.
     tournament_size : int, default=3
-    loss : {{"squared_error", "absolute_error"}}, default="squared_error"
+    loss : str, default="auto"
+        "auto" is least squares, weighted by the noise that it infers. Any name in
+        `skevo.losses.LOSSES`, such as "squared_error" or "absolute_error", means just that loss.
     initial_formulas : tuple of str, default=()
         Formulas to start from, written like `formula_`. Their numbers are refitted.
     least_squares : bool, default=True
@@ -71,7 +74,10 @@ _DOCSTRING = """{summary}
     ----------
     formula_ : str
     pareto_front_ : DataFrame
-        The `complexity`, training `loss` and `formula` of the best formula of each size.
+        The `complexity`, training `loss` and `formula` of the best formula of each size, the
+        `criterion` by which the lowest was picked, and which one is `chosen`.
+    noise_ : skevo.losses.noise.Noise
+        The `kind` and size of the scatter around the formula.
     complexity_ : int
         The operators, variables and numbers in `formula_`.
     effects_ : dict of str to Series
@@ -111,12 +117,12 @@ class PORTSRegressor(TreeRegressor):
         self,
         *,
         population_size: int = 250,
-        generations: int | None = 260,
+        generations: int | None = 300,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 150,
         max_depth: int = 10,
         tournament_size: int = 3,
-        loss: str = "squared_error",
+        loss: str = "auto",
         initial_formulas: Sequence[str] = (),
         least_squares: bool = True,
         constant_steps: int = 4,
@@ -174,12 +180,12 @@ class SGPRegressor(TreeRegressor):
         self,
         *,
         population_size: int = 250,
-        generations: int | None = 260,
+        generations: int | None = 300,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 150,
         max_depth: int = 10,
         tournament_size: int = 3,
-        loss: str = "squared_error",
+        loss: str = "auto",
         initial_formulas: Sequence[str] = (),
         least_squares: bool = True,
         constant_steps: int = 4,

@@ -17,11 +17,11 @@ from skevo.storage.state import State, read_list
 from skevo.symbolic.constraints import Constraints, box_of
 from skevo.symbolic.front import Front
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
-from skevo.symbolic.residuals import Yardstick
 from skevo.symbolic.selection import Selection
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies import all_strategies
 from skevo.symbolic.strategies.strategy import Strategy
+from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import hard_rows, stratified_sample
 
@@ -55,7 +55,7 @@ class FormulaRun:
             if not self.stop_reason and kind.suits(rows, settings)
         ]
         self._credit = dict.fromkeys(self._strategies, 0.0)
-        self._least_unexplained = dict.fromkeys(self._strategies, math.inf)
+        self._best_standing = math.inf
         self._found: list[Formula] = []  # These are candidates beside those of the strategies.
         self._checked_records = {math.inf}
         self._generation, self._earlier_evaluations = 0, 0
@@ -104,6 +104,7 @@ class FormulaRun:
             self._note_loss(self._constant)
             return {"best_loss": self._best_loss, "mean_size": 1.0}
         strategy = self._next_turn()
+        strategy.learn_from(self._strategies)
         strategy.step(threads)
         evolution = strategy.evolution
         sizes = evolution.population.tree_sizes(evolution.population.members)
@@ -116,7 +117,7 @@ class FormulaRun:
             self.stop_reason = "exact_fit"
         self._generation += 1
         if self._generation in _CHECKED_GENERATIONS and len(self._rows.y) > _LARGE_TABLE:
-            leader = max(self._strategies, key=lambda each: each.share(self._generation, math.inf))
+            leader = max(self._strategies, key=lambda each: each.search_rows)
             self._look_for_hard_rows(leader.best_formula())
         return {"best_loss": self._best_loss, "mean_size": sizes.mean(), **evolution.rates}
 
@@ -126,11 +127,10 @@ class FormulaRun:
         sample = stratified_sample(self._rows, n_rows, self._hard)
         is_fitted = self._settings.least_squares or not self._strategies
         candidates = [self._constant] * is_fitted + self._given + self._found
-        for strategy in self._strategies:
-            formulas = strategy.candidates(sample)
-            candidates += formulas
-            if is_fitted and now() < deadline:
-                candidates += self._polisher.best_of(formulas, self._selection, self._hard)
+        offers = [strategy.candidates(sample) for strategy in self._strategies]
+        candidates += [formula for formulas in offers for formula in formulas]
+        if is_fitted:
+            candidates += self._polisher.best_of(candidates, self._selection, self._hard, deadline)
         return self._selection.front(candidates, sample, deadline)
 
     def records(self) -> dict[str, pd.DataFrame]:
@@ -142,8 +142,7 @@ class FormulaRun:
 
     def _next_turn(self) -> Strategy:
         """Pick the strategy that is furthest behind its share of the generations."""
-        least = min(self._least_unexplained.values())
-        shares = {each: each.share(self._generation, least) for each in self._strategies}
+        shares = {each: each.share(self._generation, self._strategies) for each in self._strategies}
         for strategy, share in shares.items():
             self._credit[strategy] += share
         chosen = max(self._credit, key=self._credit.__getitem__)
@@ -151,12 +150,12 @@ class FormulaRun:
         return chosen
 
     def _track_loss(self, strategy: Strategy) -> None:
-        least, own = self._least_unexplained, strategy.own_loss()
+        own = strategy.own_loss()
         if own is not None:
             self._best_loss = min(self._best_loss, own)
-        elif strategy.unexplained < min(least.values()):
+        elif strategy.standing.score < self._best_standing:
             self._note_loss(strategy.best_formula())
-        least[strategy] = min(least[strategy], strategy.unexplained)
+        self._best_standing = min(self._best_standing, strategy.standing.score)
 
     def _note_loss(self, formula: Formula) -> None:
         unexplained = self._yardstick.unexplained(formula, self._hurried_sample)

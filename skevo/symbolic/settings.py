@@ -18,6 +18,7 @@ class TreeSettings(EvolutionSettings):
     max_size: int
     max_depth: int
     loss: Loss
+    infers_noise: bool  # If not, the noise is constant but for the user's weights.
     least_squares: bool
     constant_steps: int
     parsimony: float

@@ -18,8 +18,8 @@ from skevo.kernels.random import scramble
 from skevo.tables.cells import Categories, Parsed, as_found, trimmed
 from skevo.tables.effects import estimate_effects
 from skevo.tables.evidence import count_observations
+from skevo.tables.feature_choice import learn_table
 from skevo.tables.frames import Frame, read_target, read_weights
-from skevo.tables.learning import learn_table
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sorting import sort_rows
 from skevo.tables.table import Column, Table

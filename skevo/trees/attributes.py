@@ -17,6 +17,7 @@ from skevo.trees.symbols import (
     FIRST_INPUT,
     LOG,
     MUL,
+    POW,
     SQRT,
     SQUARE,
     SUB,
@@ -98,6 +99,8 @@ def _count(symbol: int, own: Any, left: Any, right: Any) -> None:
         factor = has_constant or left["has_factor"] or right["has_factor"]
     elif symbol in (SQUARE, SQRT, ABS):
         size, offset = size + 1 + (symbol == SQUARE) + 2 * offset, False
+    elif symbol == POW and not right["size"]:
+        size, offset = size + 2 + 2 * offset, False
     elif ARITY[symbol] == 2:
         size = 1 + _written_size(left) + _written_size(right)
         factor = offset = False

@@ -35,7 +35,7 @@ def to_tree(formula: Formula) -> Nodes:
 
 
 def spelled_out(formula: Formula) -> Formula:
-    """Write minus signs and powers with the functions that trees have."""
+    """Write minus signs, and whole or half powers, as trees have them."""
     operands = tuple([spelled_out(operand) for operand in formula.operands])
     if formula.operator == "neg":
         return call("mul", -1, *operands)
@@ -45,7 +45,7 @@ def spelled_out(formula: Formula) -> Formula:
 def _power(base: Formula, exponent: Formula) -> Formula:
     power = exponent.value if exponent.operator == "number" else np.inf
     if not (0 < abs(power) <= _HIGHEST_SPELLED_POWER and power % 0.5 == 0):
-        return call("exp", call("mul", exponent, call("log", base)))
+        return call("pow", base, exponent)
     if power < 0:
         return call("div", 1, _power(base, number(-power)))
     if power <= 1:

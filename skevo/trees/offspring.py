@@ -10,6 +10,7 @@ class Offspring(NamedTuple):
 
     trees: Nodes  # It holds parents and children, in different rows.
     parents: Indices  # These are the selected rows, with repeats.
+    donors: Indices  # These rows, from outside the population, may lend their parts.
     children: Indices  # These are the rows to fill.
     n_fragments: Indices  # For each row, this counts the inherited pieces that its tree is made of.
     fragment_counts: Indices  # For each size, this counts the pieces that these children inherit.

@@ -5,11 +5,11 @@ These numbers last for one process. Whatever is stored uses names.
 
 from skevo.formulas.function_set import FunctionSet
 from skevo.formulas.functions import BUILT_IN
-from skevo.kernels.switch import switch
+from skevo.kernels.dispatch import switch
 
 SYMBOLS = {function.name: symbol for symbol, function in enumerate(BUILT_IN)}
-ADD, SUB, MUL, DIV = (SYMBOLS[name] for name in ("add", "sub", "mul", "div"))
-SQUARE, SQRT, LOG, ABS = (SYMBOLS[name] for name in ("square", "sqrt", "log", "abs"))
+ADD, SUB, MUL, DIV, POW = (SYMBOLS[name] for name in ("add", "sub", "mul", "div", "pow"))
+SQUARE, SQRT, EXP, LOG, ABS = (SYMBOLS[name] for name in ("square", "sqrt", "exp", "log", "abs"))
 # Every function has a symbol below that of the constant, and each input one after it.
 CONSTANT = 64
 FIRST_INPUT = CONSTANT + 1

@@ -40,7 +40,7 @@ def test_reads_as_a_person_would_write_it(text, tidy):
 def test_an_anchor_stays_whole():
     anchor = parse("a - 1e9")
     formula = simplify(parse("tanh(2*(a - 1e9) + 1)"), Idiom({anchor}))
-    assert to_text(formula, "abc", 4) == "tanh(2*(a - 1000000000) + 1)"
+    assert to_text(formula, "abc", 4) == "tanh(2*(a - 1e+09) + 1)"
 
 
 @settings(derandomize=True, deadline=None, max_examples=600)

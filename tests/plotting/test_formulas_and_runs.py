@@ -5,6 +5,7 @@ import pytest
 
 from skevo import PORTSRegressor
 from skevo.plotting import (
+    plot_fit,
     plot_formula,
     plot_fragment_sizes,
     plot_front,
@@ -84,3 +85,19 @@ def test_fragment_sizes_come_with_the_law_for_ports(ax, method, n_lines):
     dots, *laws = plot_fragment_sizes(result, ax, generations=[1]).lines
     assert dots.get_ydata().sum() == pytest.approx(1)
     assert [law.get_ydata()[1] for law in laws] == pytest.approx([0.24] * (n_lines - 1))
+
+
+@pytest.mark.parametrize("names", [["$t$"], ["a", "b"]])
+def test_a_fit_is_drawn_with_its_residuals(names):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(1, 3, (50, len(names))), columns=names)
+    y = 2.3 * X.prod(axis=1) + rng.normal(0, 0.05, 50)
+    model = PORTSRegressor(generations=20, random_state=0).fit(X, y)
+    above = plot_fit(model, X, y, yerr=0.05 if len(names) == 1 else None)
+    below = above.figure.axes[-1]
+    along = X.iloc[:, 0] if len(names) == 1 else model.predict(X)
+    assert above.lines[0].get_xydata() == pytest.approx(np.column_stack([along, y]))
+    assert below.lines[0].get_xydata()[:, 1] == pytest.approx(y - model.predict(X))
+    assert np.interp(along, *above.lines[-1].get_xydata().T) == pytest.approx(model.predict(X))
+    assert below.get_xlabel() == ("$t$" if len(names) == 1 else "predicted")
+    assert not below.xaxis.label.get_parse_math()

@@ -11,7 +11,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skevo.tables.learning import MOST_INDICATORS
+from skevo.tables.feature_choice import MOST_INDICATORS
 from skevo.tables.table import BLOCK_ROWS
 
 SAME_TABLE = {

@@ -24,12 +24,11 @@ class Forest:
         stack = np.empty(self.grammar.max_size, np.int64)
         ramped_half_and_half(self.trees, np.array(rows), self.grammar, key, new_stream(), stack)
 
-    def offspring(self, parents, children, key=0):
+    def offspring(self, parents, children, key=0, donors=()):
         counts = np.zeros(self.grammar.max_size + 1, np.int64)
         n_fragments = np.zeros(len(self.trees), np.int64)
-        return Offspring(
-            self.trees, np.array(parents), np.array(children), n_fragments, counts, key
-        )
+        rows = [np.array(each, np.int64) for each in (parents, donors, children)]
+        return Offspring(self.trees, *rows, n_fragments, counts, key)
 
     def read(self, row):
         """Also checks the stored sizes against the symbols."""

@@ -14,6 +14,7 @@ TWINS = {
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
+    "pow": lambda a, b: np.exp(b * np.log(a)),  # The search takes no power of a negative base.
     "max": np.maximum,
     "min": np.minimum,
     "pdiv": lambda a, b: np.where(b == 0, 1, a / b),

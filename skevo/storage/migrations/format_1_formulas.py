@@ -17,6 +17,7 @@ _OPERATORS = {
     "pow": ("({}**{})", 2),
     "neg": ("(-{})", 1),
 }
+_UNKNOWN_NOISE = {"absolute": np.nan, "relative": 0.0, "degrees_of_freedom": np.inf, "least": 0.0}
 
 
 def upgrade(model: State, run: State, texts: list[str]) -> tuple[State, State, State]:
@@ -25,7 +26,9 @@ def upgrade(model: State, run: State, texts: list[str]) -> tuple[State, State, S
         {
             "formula": _formula(entry, texts),
             "loss": float(entry["loss"][0]),
-            "digits": entry["digits"],
+            "digits": [entry["digits"]],
+            "criterion": np.nan,
+            "noise": _UNKNOWN_NOISE,
         }
         for entry in model["entries"]
     ]

@@ -7,7 +7,7 @@ from skevo.kernels.jit import helper
 from skevo.tables.rows import TrainingRows
 
 # About so many nodes come with each fitted constant.
-_NODES_PER_CONSTANT = 3
+_NODES_PER_CONSTANT = 3.0
 # A node costs this share of what a parameter costs under BIC, here log(rows * features). The value
 # was chosen on the development tables.
 _NODE_SHARE_OF_BIC = 0.09
@@ -19,6 +19,7 @@ class Criterion(NamedTuple):
     n_observations: float
     node_cost: float
     floor: float  # Gains count for little once the unexplained share is this small.
+    size_per_constant: float = _NODES_PER_CONSTANT
     weight_decay: float = 0.0  # It is the cost of a term's squared range.
     constant_decay: float = 0.0  # It is the cost of the square of a constant within a term.
     luck_per_node: float = 0.0  # A term's weight is shrunk as if chance gave it this much gain.
@@ -39,7 +40,7 @@ def size_cost(criterion: Criterion, size: int) -> float:
     """Charge for size, without bound as the constants approach the rows in number, like AICc."""
     if not criterion.node_cost:
         return 0.0
-    spare_rows = criterion.n_observations - (size - 1) / _NODES_PER_CONSTANT - 0.5
+    spare_rows = criterion.n_observations - (size - 1) / criterion.size_per_constant - 0.5
     if spare_rows <= 0:
         return math.inf
     return criterion.node_cost * size * criterion.n_observations / spare_rows

@@ -8,6 +8,7 @@ from skevo.formulas.formula import variable
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
 from skevo.symbolic.constraints import Limits
+from skevo.symbolic.description_length import Prior
 from skevo.symbolic.fitting.criterion import Criterion
 from skevo.trees.encoding import to_tree
 from skevo.trees.flat import Nodes
@@ -21,7 +22,8 @@ class Form(NamedTuple):
     """How a tree is read as a model."""
 
     is_product: bool  # If so, the target is a logarithm and the terms' weights are exponents.
-    is_precise: bool  # If so, sums are in float64, as an exact fit needs.
+    # A law's size is its description length, its simple numbers are held, its sums are in float64.
+    is_law: bool
     constant_steps: int
 
 
@@ -45,6 +47,7 @@ class Design(NamedTuple):
     limits: Limits
     criterion: Criterion
     loss: LossTrees
+    prior: Prior
 
     @property
     def inputs(self) -> Columns:
@@ -72,5 +75,5 @@ class Design(NamedTuple):
 @np.errstate(over="ignore")
 def to_columns(inputs: Doubles, target: Doubles, weight: Doubles) -> Columns:
     """Stack the columns of a design, in which the squares of the root weights add up to 1."""
-    root_weight = np.maximum(np.sqrt(weight / weight.sum()), 1e-12)
+    root_weight = np.maximum(np.sqrt(weight / weight.sum()), 1e-18)
     return np.vstack([inputs, target * root_weight, root_weight], dtype=np.float32)

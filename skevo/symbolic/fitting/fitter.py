@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
-from skevo.symbolic.fitting.constants import OUTCOME, Optimiser, fit_constants
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.jacobian import Jacobian
+from skevo.symbolic.fitting.levenberg_marquardt import OUTCOME, Optimiser, fit_constants
 from skevo.symbolic.fitting.screening import instructions_for, screen
 from skevo.symbolic.fitting.terms import Scratch
 from skevo.trees.flat import Indices, Nodes
@@ -33,12 +33,12 @@ class Fitter:
 
     def screen(
         self, trees: Nodes, rows: Indices, design: Design, noise: float, threads: Threads
-    ) -> Doubles:
-        """Rewrite trees as fitted chains, and estimate their scores."""
+    ) -> NDArray[Any]:
+        """Rewrite trees as fitted chains, and estimate their scores and sizes."""
         self._make_room(threads.count, design)
         # Mutants come first and cost most, so the rows are dealt out like cards.
         order = np.argsort(np.arange(len(rows)) % threads.count, kind="stable")
-        dealt, scores = rows[order], np.empty(len(rows))
+        dealt, scores = rows[order], np.zeros(len(rows), OUTCOME)
 
         def task(worker: int, start: int, stop: int) -> None:
             own = slice(start, stop)
@@ -48,15 +48,15 @@ class Fitter:
         return scores[np.argsort(order)]
 
     def fit_constants(
-        self, trees: Nodes, rows: Indices, design: Design, bar: float, threads: Threads
+        self, trees: Nodes, rows: Indices, design: Design, bars: Doubles, threads: Threads
     ) -> NDArray[Any]:
-        """Improve fitted chains in place, and give the outcome of each."""
+        """Improve fitted chains in place, and give their outcomes. Each should beat its bar."""
         self._make_room(threads.count, design)
         outcomes = np.zeros(len(rows), OUTCOME)
 
         def task(worker: int, start: int, stop: int) -> None:
             own, memory = slice(start, stop), self._optimisers[worker]
-            fit_constants(trees, rows[own], design, float(bar), memory, outcomes[own])
+            fit_constants(trees, rows[own], design, bars[own], memory, outcomes[own])
 
         threads.share(task, len(rows), _FITTING_WORK * _cells(trees, rows, design), uneven=True)
         return outcomes

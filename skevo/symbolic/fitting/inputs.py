@@ -79,6 +79,11 @@ def locate(rows: TrainingRows, feature: int) -> tuple[float, float, float]:
     return origin, mean - origin, spread
 
 
+def positive_features(rows: TrainingRows) -> set[Formula]:
+    """List the features that are never negative, whose powers may therefore be merged."""
+    return {variable(index) for index in np.flatnonzero(rows.X.min(axis=1) >= 0).tolist()}
+
+
 def round_down(value: float, step: float) -> float:
     """Round down to a multiple of the power of ten under `step`."""
     digits = -math.floor(math.log10(step))

@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
@@ -15,18 +16,19 @@ from skevo.kernels.least_squares import sweep
 from skevo.symbolic.constraints import allows
 from skevo.symbolic.fitting.criterion import misfit, size_cost
 from skevo.symbolic.fitting.design import Design
+from skevo.symbolic.fitting.lengths import term_length
 from skevo.symbolic.fitting.terms import (
     Scratch,
     Terms,
     begin,
     describe,
-    emit_column,
+    emit_term,
     next_joint,
     next_term,
 )
 from skevo.trees.attributes import derive_attributes
 from skevo.trees.flat import Indices, Nodes, copy_nodes, fingerprint
-from skevo.trees.program import DOT, PRECISE_DOT, Program, emit, emit_input, emit_subtree, run
+from skevo.trees.program import DOT, PRECISE_DOT, Program, emit, run
 from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL
 
 # With no more inputs than this, every product is offered a power of each. It is a rule of thumb.
@@ -48,14 +50,14 @@ def instructions_for(n_nodes: int, n_terms: int) -> int:
 
 @kernel
 def screen(
-    trees: Nodes, rows: Indices, design: Design, noise: float, scratch: Scratch, scores: Doubles
+    trees: Nodes, rows: Indices, design: Design, noise: float, scratch: Scratch, out: NDArray[Any]
 ) -> None:
     """Rewrite each tree as a fitted chain. `noise` is the unexplained share that priors assume."""
     program, matrix, criterion, start = scratch.program, scratch.matrix, design.criterion, 0
     full = len(program.code) - instructions_for(trees.shape[1], scratch.terms.shape[1])
     ridge = (noise + criterion.floor) / criterion.n_observations
-    product = PRECISE_DOT if design.form.is_precise else DOT
-    precision = _DOUBLE_PRECISION if design.form.is_precise else _SINGLE_PRECISION
+    product = PRECISE_DOT if design.form.is_law else DOT
+    precision = _DOUBLE_PRECISION if design.form.is_law else _SINGLE_PRECISION
     joint = MUL if design.form.is_product else ADD
     while start < len(rows):
         begin(program, design.columns)
@@ -75,7 +77,8 @@ def screen(
             squares = _rewrite(tree, terms, weights, joint, scratch.spare)
             unexplained, prior = _estimate(terms, ridge, precision, weights)
             prior += criterion.constant_decay * squares + size_cost(criterion, size)
-            scores[start + index] = misfit(criterion, unexplained) + prior
+            out[start + index]["score"] = misfit(criterion, unexplained) + prior
+            out[start + index]["size"] = size
         start += count
 
 
@@ -91,14 +94,14 @@ def _split(tree: Nodes, terms: Terms, design: Design, scratch: Scratch) -> int:
         if n_offered:
             n_offered -= 1
             new["root"], new["shape"] = -1, n_offered
-            new["value"] = emit_input(program, n_offered)
         else:
             new["root"], new["shape"] = position, np.int64(fingerprint(tree, position, -1))
-            new["value"] = emit_subtree(program, tree, position, False)
             position = next_term(tree, position + tree[position]["size"], is_product)
-        emit_column(new, is_product, program)
+        emit_term(new, tree, is_product, False, program)
         derive_attributes(program, scratch.attributes, first_new)
         describe(new, design, scratch)
+        if design.form.is_law:
+            new["size"] = term_length(tree, new["root"], 1.0, design, scratch.degrees)
         own = scratch.attributes.of_code[new["value"]]
         depth = own["depth"] + _LEVELS_ABOVE_TERM if own["depth"] > 1 else 1
         if own["size"] and allows(design.limits, own["size"], depth, new["width"]):

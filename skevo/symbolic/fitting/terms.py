@@ -14,8 +14,20 @@ from skevo.kernels.jit import helper
 from skevo.symbolic.fitting.design import ROOT_WEIGHT, TARGET, Design
 from skevo.trees.attributes import Attributes
 from skevo.trees.flat import NODE, Indices, Nodes
-from skevo.trees.program import Columns, Program, clear, emit, emit_input
-from skevo.trees.symbols import ABS, ADD, CONSTANT, DIV, LOG, MUL, SQRT, SQUARE, SUB
+from skevo.trees.program import Columns, Program, clear, emit, emit_input, emit_subtree
+from skevo.trees.symbols import (
+    ABS,
+    ADD,
+    CONSTANT,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    POW,
+    SQRT,
+    SQUARE,
+    SUB,
+)
 
 # Each program starts with these two instructions. The root weight is the intercept's column.
 INTERCEPT_CODE, TARGET_CODE = 0, 1
@@ -23,6 +35,8 @@ INTERCEPT_CODE, TARGET_CODE = 0, 1
 # A linear term is charged as if its range were this wide, as it cannot surprise between the rows.
 # The value was chosen on the development tables.
 _LINEAR_WIDTH = 1.75
+# A term comes with a sign, a weight and a product.
+_AROUND_TERM = 3
 
 TERM = np.dtype(
     [
@@ -50,6 +64,7 @@ class Scratch(NamedTuple):
     n_terms: Indices
     matrix: Doubles
     spare: Nodes
+    degrees: Doubles  # It has an entry for each node of a tree.
 
     @classmethod
     def of(
@@ -64,6 +79,7 @@ class Scratch(NamedTuple):
             np.zeros(terms[0], np.int64),
             np.zeros((order, order)),
             np.zeros(n_nodes, NODE),
+            np.zeros(n_nodes),
         )
 
 
@@ -86,7 +102,9 @@ def next_term(tree: Nodes, position: int, is_product: bool) -> int:
     while position < tree[0]["size"]:
         symbol = tree[position]["symbol"]
         if is_product:
-            is_joint = symbol in (MUL, DIV, SQUARE, SQRT, ABS)
+            is_joint = symbol in (MUL, DIV, SQUARE, SQRT, ABS) or (
+                symbol == POW and _has_constant(tree, position)
+            )
         else:
             is_joint = symbol in (ADD, SUB) or (symbol == MUL and _has_constant(tree, position))
         if not (is_joint or symbol == CONSTANT):
@@ -101,10 +119,16 @@ def _has_constant(tree: Nodes, binary: int) -> bool:
 
 
 @helper
-def emit_column(term: Any, is_product: bool, program: Program) -> None:
-    """Add the instructions that turn a term's value into its weighted column."""
-    linked = term["value"]
-    if is_product:
+def emit_term(term: Any, tree: Nodes, is_product: bool, fitting: bool, program: Program) -> None:
+    """Add the instructions for the term at its root, or for its input, and for its column."""
+    root, is_logged = term["root"], is_product
+    if root < 0:
+        linked = emit_input(program, term["shape"])
+    else:
+        is_logged = is_product and tree[root]["symbol"] != EXP  # The logarithm would undo it.
+        linked = emit_subtree(program, tree, root + (is_product and not is_logged), fitting)
+    term["value"] = linked
+    if is_logged:
         magnitude = emit(program, ABS, linked, linked)
         linked = emit(program, LOG, magnitude, magnitude)
     term["column"] = emit(program, MUL, linked, INTERCEPT_CODE)
@@ -114,12 +138,8 @@ def emit_column(term: Any, is_product: bool, program: Program) -> None:
 def describe(term: Any, design: Design, scratch: Scratch) -> None:
     """Work out a term's size, width and decay from the attributes of its instructions."""
     code, known = scratch.program.code, scratch.attributes.of_code
-    own, linked = known[term["value"]], known[code[term["column"]]["left"]]
-    if design.form.is_product:
-        term["size"] = own["size"] + (4 if own["has_offset"] else 2)
-    else:
-        term["size"] = own["size"] + 3
-    term["width"] = linked["high"] - linked["low"]
+    own = known[term["value"]]
+    term["size"], term["width"] = own["size"] + _AROUND_TERM, own["high"] - own["low"]
     # The prior is on the weight times the width, because wide terms that cancel are unlikely.
     width = _LINEAR_WIDTH if code[term["value"]]["symbol"] > CONSTANT else term["width"]
     decay = design.criterion.weight_decay

@@ -5,14 +5,27 @@ A pattern replaces the subtree at a site. Its blanks are filled at random:
 ==========  ==========================================================================
 old, inner  the subtree that was there; any part of it
 term, part  any term of the tree; any part of any term
+core        a largest part of any term that holds no constant
 x           any input
 f, op       any function of one argument; any of two
 by          mul or div
 one, any    +1 or -1; a normal constant
 small       a small constant
+half, power 1/2 or 2; a constant that suits an exponent
 slope       a constant that multiplies the next `x`
 knot        the constant that puts the sum of those products to 0 on a random row
 edge        a constant that lifts the last `x` just above 0
+near        a constant near the one that was there
+==========  ==========================================================================
+
+These constants are read off the data, from the values of the operand `u` beside them:
+
+==========  ==========================================================================
+unit        `mul(unit, u)` is of order 1
+offset      `add(u, offset)` has two parts of like size
+centre      `add(u, centre)` is 0 on a row that is fitted badly
+frequency   `mul(frequency, u)` is the phase of the peak of the residuals' periodogram
+phase       `add(..., phase)` shifts that wave to where the residuals have it
 ==========  ==========================================================================
 """
 
@@ -22,6 +35,7 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.trees.flat import Indices
@@ -38,13 +52,19 @@ class Site(IntEnum):
     ARGUMENT = 3  # This is the argument of a unary function.
     INPUT = 4
     FUNCTION = 5  # This is a unary function, and `old` is then its argument.
+    CONSTANT = 6
+    # The pattern is multiplied by the powers of inputs that the score test favours, and added to
+    # whatever part of the tree it then improves most.
+    GUIDED = 7
+    WHOLE = 8  # The pattern replaces the whole tree.
 
 
 class Blank(IntEnum):
-    OLD, INNER, TERM, PART = -1, -2, -3, -4
-    X = -5
-    F, OP, BY = -6, -7, -8
-    ONE, ANY, SMALL, SLOPE, KNOT, EDGE = -9, -10, -11, -12, -13, -14
+    OLD, INNER, TERM, PART, CORE = -1, -2, -3, -4, -5
+    X = -6
+    F, OP, BY = -7, -8, -9
+    ONE, ANY, SMALL, SLOPE, KNOT, EDGE, NEAR, HALF, POWER = range(-10, -19, -1)
+    UNIT, OFFSET, CENTRE, FREQUENCY, PHASE = range(-19, -24, -1)
 
 
 # A recipe says how often a pattern is drawn, where it applies, and what it is.
@@ -61,6 +81,7 @@ class Patterns(NamedTuple):
     symbols: Indices  # They include the blanks, in prefix order.
     lengths: Indices
     sites: Indices
+    reads_residuals: NDArray[np.bool_]
     thresholds: Doubles  # These are the cumulative shares.
     joint: int  # This function chains a tree's terms.
     unary: Indices  # These three list the choices for f, op and by.
@@ -68,15 +89,23 @@ class Patterns(NamedTuple):
     scaling: Indices
 
     @classmethod
-    def of(cls, recipes: Recipes, functions: Collection[int], joint: int) -> Self:
-        """Compile recipes, leaving out those that need other functions than these."""
+    def of(
+        cls, recipes: Recipes, functions: Collection[int], extra: Collection[int], joint: int
+    ) -> Self:
+        """Compile recipes, but not those that need other than these or the `extra` functions."""
         options = {
             Blank.F: [symbol for symbol in functions if ARITY[symbol] == 1],
             Blank.OP: [symbol for symbol in functions if ARITY[symbol] == 2],
             Blank.BY: [symbol for symbol in functions if symbol in (MUL, DIV)],
         }
         # Coefficients come with + and *, whatever else the user allows.
-        allowed = {*functions, ADD, MUL, *(blank for blank in Blank if options.get(blank, True))}
+        allowed = {
+            *functions,
+            *extra,
+            ADD,
+            MUL,
+            *(blank for blank in Blank if options.get(blank, True)),
+        }
         usable = [
             (share, site, (joint, *symbols, Blank.OLD) if site == Site.NEW_TERM else symbols)
             for share, site, text in recipes
@@ -89,6 +118,12 @@ class Patterns(NamedTuple):
             symbols=np.array([[*row, *[0] * (width - len(row))] for row in rows], np.int64),
             lengths=np.array([len(row) for row in rows], np.int64),
             sites=np.array(sites, np.int64),
+            reads_residuals=np.array(
+                [
+                    site == Site.GUIDED or bool({Blank.CENTRE, Blank.FREQUENCY} & {*row})
+                    for _, site, row in usable
+                ]
+            ),
             thresholds=np.cumsum(shares) / sum(shares),
             joint=joint,
             unary=unary,

@@ -8,7 +8,7 @@ from skevo.formulas.algebra import Idiom, simplify
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, variable
 from skevo.symbolic.polishing.curve_fit import CurveFit
-from skevo.symbolic.residuals import Yardstick
+from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.

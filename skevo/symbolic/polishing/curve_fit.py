@@ -9,7 +9,7 @@ from scipy.optimize import leastsq
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.residuals import Yardstick
+from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 Mask = NDArray[np.bool_]
@@ -37,13 +37,14 @@ class CurveFit:
         anchors: Collection[Formula],
     ) -> None:
         self.rows, self._yardstick, self._function = rows, yardstick, to_function(formula)
+        self._far_off = _FAR_OFF / np.sqrt(rows.weight + 1e-200)
         roles = np.array(list(_roles(formula, anchors)), str)
         self.start, self.is_exponent = formula.numbers, roles == "exponent"
         self.free: Mask = (roles != "anchor") & ~(self.is_exponent & (self.start % 0.5 == 0))
 
     def residuals(self, numbers: Doubles) -> Doubles:
         residuals = (self.rows.y - self._function(self.rows.X, numbers)) / self._yardstick.spread
-        return np.where(np.abs(residuals) < _FAR_OFF, residuals, _FAR_OFF)
+        return np.where(np.abs(residuals) < self._far_off, residuals, self._far_off)
 
     def unexplained(self, numbers: Doubles) -> float:
         loss = self._yardstick.loss

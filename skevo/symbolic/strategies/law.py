@@ -1,131 +1,261 @@
-"""The base of the strategies for exact laws: few terms of unshifted inputs, on a few rows."""
+"""The base of the strategies for laws: few terms of unshifted inputs, judged by their length.
+
+The survivors are the best trees of every length, so short forms are never crowded out. Rows are
+weighted by the noise that the best tree of any strategy has shown so far.
+"""
 
 import math
+from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.symbolic.constraints import ANY_WIDTH, CONVINCING, Limits, allows
+from skevo.formulas.formula import Formula
+from skevo.kernels.arrays import Doubles
+from skevo.losses.noise import Noise
+from skevo.symbolic.archive import Archive, Elite
+from skevo.symbolic.constraints import ANY_WIDTH, Limits
 from skevo.symbolic.fitting.criterion import Criterion
 from skevo.symbolic.fitting.design import Form
 from skevo.symbolic.fitting.inputs import Inputs, locate
-from skevo.symbolic.mutation.patterns import Recipes, Site
+from skevo.symbolic.mutation.law_recipes import LAW_RECIPES
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
+from skevo.symbolic.strategies.standing import Standing
+from skevo.symbolic.strategies.strategy import Strategy
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
-from skevo.trees.flat import Indices
+from skevo.trees.flat import Indices, Nodes
 
-# These, and the recipes' shares, were chosen on half of the Feynman equations.
-_NODE_COST = 2.5
-_LARGEST_LAW = 50
+# These were chosen on the development half of the law suites.
+# A law has at most so many nodes, and so much description length, of which a constant brings this.
+_MOST_NODES, _LONGEST, _LENGTH_PER_CONSTANT = 50, 150, 18.0
+# A longer tree survives beside a shorter one if it earns this share of its extra length.
+_LENIENCY = 0.4
 # A law is found soon or not at all, so a population restarts after so many idle generations.
-_RESTART_AFTER = 12
-# Once any strategy leaves less than this share unexplained, the data look like a law.
-_LAWLIKE = 0.003
-# For so many generations, the laws get a fair chance even if the data do not.
-_OPENING_GENERATIONS = 140
-# No prior keeps a law in check, so unless it is convincing it must keep within these limits.
-_MODEST = Limits(max_size=24, max_depth=1, max_width=25.0)
+_RESTART_AFTER = 14
+# It offers so many of its best trees as candidates, and so many to all the laws as donors.
+_BEST_TREES, _DONORS = 10, 6
+# A short tree is fitted as soon as one whose estimate ranks so many times better.
+_SHORT_FIRST = 1.5
+# The rows are weighted anew once the logarithms of their weights would change by the first amount
+# in general, or by the second for one outlier.
+_NEW_WEIGHTS, _NEW_OUTLIER = 0.7, 2.0
+# Beside the table strategy's 1, the laws share so many generations: if the data look like a law,
+# in the opening or if a law does as well as any formula on noisy data, and otherwise.
+_IF_LAWLIKE, _IF_LEVEL, _OTHERWISE = 12.0, 1.0, 0.1
+_OPENING_GENERATIONS = 40
+# With so few columns the table strategy is soon done, and the laws may have most turns.
+_FEW_COLUMNS = 3
+# The data look like a law if less than the first share is unexplained, or less than the second
+# while a law is level with the best formula.
+_NEARLY_NOISELESS, _LITTLE_NOISE = 0.003, 0.1
+# A strategy is level with another within this score, and one that is not has its share cut to this.
+_LEVEL, _BEHIND = 15.0, 0.5
+# Columns whose magnitudes are within this ratio share a scale, which is 1 if they are that near 1.
+_ALIKE, _UNSCALED_DECADES = 300.0, 6
+# Its best tree is compared with the other strategies' once it has gained this much.
+_ASSESSED_GAIN = 3.0
+# A response is centred only if its mean is so many spreads from 0.
+_FAR_FROM_ZERO = 30.0
 
 # Terms in float32, summed in float64, resolve no smaller share of the variance than this.
 _FLOOR = 1e-11
 
-_RECIPES: Recipes = (
-    (2, Site.NEW_TERM, "op(x, x)"),
-    (2, Site.NEW_TERM, "f(x)"),
-    (1, Site.NEW_TERM, "f(op(x, x))"),
-    (1, Site.NEW_TERM, "add(x, one)"),
-    (2, Site.NEW_TERM, "add(by(x, x), one)"),
-    (1, Site.NEW_TERM, "add(f(x), one)"),
-    (1, Site.NEW_TERM, "op(by(x, x), op(x, x))"),
-    (1, Site.NEW_TERM, "add(by(x, x), mul(one, by(x, x)))"),
-    (1, Site.NEW_TERM, "add(square(x), mul(one, square(x)))"),
-    (1, Site.NEW_TERM, "add(f(by(x, x)), one)"),
-    (1, Site.NEW_TERM, "op(part, x)"),
-    (1, Site.NEW_TERM, "op(part, part)"),
-    (1, Site.NEW_TERM, "f(part)"),
-    (1, Site.TERM, "one"),
-    (2, Site.TERM, "by(old, x)"),
-    (6, Site.PART, "by(old, x)"),
-    (1, Site.PART, "by(old, f(x))"),
-    (1, Site.PART, "by(old, op(x, x))"),
-    (1, Site.PART, "by(old, part)"),
-    (1, Site.PART, "op(x, old)"),
-    (1, Site.PART, "op(old, x)"),
-    (2, Site.PART, "add(old, one)"),
-    (1, Site.PART, "add(old, mul(small, x))"),
-    (2, Site.PART, "add(old, mul(small, by(x, x)))"),
-    (1, Site.PART, "add(old, mul(small, by(part, x)))"),
-    (1, Site.PART, "add(old, mul(small, f(x)))"),
-    (1, Site.PART, "add(old, mul(one, square(x)))"),
-    (1, Site.PART, "add(old, mul(one, op(part, x)))"),
-    (1, Site.PART, "mul(old, any)"),
-    (2, Site.PART, "f(old)"),
-    (2, Site.PART, "square(old)"),
-    (4, Site.PART, "inner"),
-    (1, Site.PART, "x"),
-    (1, Site.PART, "one"),
-    (2, Site.INPUT, "x"),
-    (1, Site.INPUT, "sub(old, x)"),
-    (1, Site.ARGUMENT, "mul(old, slope)"),
-    (1, Site.FUNCTION, "f(old)"),
-)
-
 
 class LawStrategy(LeastSquaresStrategy):
-    recipes = _RECIPES
-    search_rows, fitted_share, surviving_share = 96, 0.2, 0.2
+    """A subclass fits its terms to some function of the target, which is its link."""
 
-    is_product: bool
-    shares: tuple[float, float, float]  # They apply at first, on noisy data, and on lawlike data.
+    recipes = LAW_RECIPES
+    search_rows, fitted_share, surviving_share = 128, 0.4, 0.16
+
+    is_product: ClassVar[bool] = False
+    priority: ClassVar[float]  # This is its part of the laws' share of the generations.
 
     def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
+        self._noise, self._outlier_weights = self.first_noise(rows), np.ones(0)
+        self._library: list[Nodes] = []
+        self._envelope, self._elite = np.zeros(1), Elite(_BEST_TREES)
+        self._followed = Standing()
         restart_after = settings.restart_after and min(settings.restart_after, _RESTART_AFTER)
-        super().__init__(rows, replace(settings, restart_after=restart_after), seed)
+        gentler = max(settings.tournament_size - 1, 1)  # Survival does most of the selecting.
+        settings = replace(settings, restart_after=restart_after, tournament_size=gentler)
+        super().__init__(rows, settings, seed)
+
+    def first_noise(self, rows: TrainingRows) -> Noise:
+        """Guess the noise's shape, before any fit has shown it."""
+        return Noise(1.0)
+
+    @abstractmethod
+    def link(self, y: Doubles, noise: Noise) -> tuple[Doubles, Doubles]:
+        """Give the response, and the factor by which its errors become the target's."""
 
     def make_inputs(self) -> Inputs:
-        """Scale only by powers of 1000, so that like units still add up."""
-        features, origins, scales = list(range(len(self.rows.X))), [], []
-        for origin, mean, spread in (locate(self.rows, feature) for feature in features):
-            thousands = round(math.log10(math.hypot(mean, spread) or 1.0) / 3)
-            origins.append(origin)
-            scales.append(float(f"1e{3 * min(thousands, 102)}"))
-        return Inputs(features, Scaling.of(0.0, scales, origin=origins))
+        """Scale by powers of ten, and like magnitudes alike, so that like units still add up."""
+        places = [locate(self.rows, feature) for feature in range(len(self.rows.X))]
+        origins, means, spreads = np.array(places).T
+        sizes = np.log10(np.append(np.hypot(means, spreads), 1.0) + 1e-300)
+        order = np.argsort(sizes)
+        groups = np.empty_like(order)
+        groups[order] = np.cumsum(np.diff(sizes[order], prepend=-np.inf) > math.log10(_ALIKE))
+        powers = np.round(np.bincount(groups, sizes)[groups] / np.bincount(groups)[groups])
+        powers[(groups == groups[-1]) & (np.abs(sizes) < _UNSCALED_DECADES)] = 0
+        scales = [float(f"1e{power:.0f}") for power in powers[:-1]]
+        return Inputs(list(range(len(scales))), Scaling.of(0.0, scales, origin=origins))
 
     @property
     def form(self) -> Form:
         return Form(self.is_product, True, 2 * self.settings.constant_steps)
 
     @property
+    def most_nodes(self) -> int:
+        return _MOST_NODES
+
+    @property
     def limits(self) -> Limits:
         """They are loose, because a law's weights and intercept often simplify away."""
-        max_size = min(2 * self.settings.max_size + 4, _LARGEST_LAW)
-        return Limits(max_size, self.settings.max_depth + 2, ANY_WIDTH)
+        longest = min(6 * self.settings.max_size + 20, _LONGEST)
+        return Limits(longest, self.settings.max_depth + 3, ANY_WIDTH)
 
     def criterion(self, sample: TrainingRows) -> Criterion:
-        return Criterion(float(sample.n_observations), _NODE_COST * self.settings.parsimony, _FLOOR)
+        n_rows = float(sample.n_observations)
+        return Criterion(n_rows, self.settings.parsimony, _FLOOR, _LENGTH_PER_CONSTANT)
 
-    def share(self, generation: int, least_unexplained: float) -> float:
-        opening, if_noisy, if_lawlike = self.shares
-        if least_unexplained < _LAWLIKE:
-            return if_lawlike
-        return opening if generation < _OPENING_GENERATIONS else if_noisy
+    def sample(self) -> TrainingRows:
+        """Give a hard row full weight, since a law must hold on every row."""
+        first = np.arange(min(self.search_rows, len(self.rows.y)))
+        return self.rows.take(np.union1d(first, self.hard))
+
+    @np.errstate(all="ignore")
+    def response(self, rows: TrainingRows) -> TrainingRows:
+        y, weight = self._weighted(rows, self._noise, self._outlier_weights)
+        return replace(rows, y=y, weight=weight)
+
+    def scale_of_response(self) -> tuple[float, float]:
+        """Leave a product's logarithm unscaled, so that its weights are its exponents."""
+        response = self.response(self.sample())
+        if not self.settings.loss.is_least_squares:
+            centre, spread = self.settings.loss.scale_of(response.y, response.weight)
+        else:
+            share = response.weight / response.weight.sum()
+            centre = float(share @ response.y)
+            spread = float(np.hypot.reduce((response.y - centre) * np.sqrt(share))) or 1.0
+        if abs(centre) < _FAR_FROM_ZERO * spread and not self.is_product:
+            centre = 0.0  # An intercept of 0 then means none.
+        return centre, 1.0 if self.is_product else spread
+
+    def share(self, generation: int, peers: Sequence[Strategy]) -> float:
+        best = min(peer.standing for peer in peers)
+        best_law = min(peer.standing for peer in peers if isinstance(peer, LawStrategy))
+        is_level = best_law.score < best.score + _LEVEL
+        if best.unexplained < (_LITTLE_NOISE if is_level else _NEARLY_NOISELESS):
+            total = _IF_LAWLIKE
+        elif is_level and len(self.rows.X) <= _FEW_COLUMNS:
+            total = _IF_LAWLIKE / 2
+        else:
+            total = _IF_LEVEL if is_level or generation < _OPENING_GENERATIONS else _OTHERWISE
+        is_behind = self.evolution.generation > 2 and self.standing.score > best_law.score + _LEVEL
+        return total * self.priority * (_BEHIND if is_behind else 1.0)
+
+    def learn_from(self, peers: Sequence[Strategy]) -> None:
+        """Take the other laws' best trees as donors, and the noise of the best tree of all."""
+        laws = [peer for peer in peers if isinstance(peer, LawStrategy)]
+        self._library = [tree for law in laws for tree in law.archive.front(_LENIENCY)[-_DONORS:]]
+        best = min(peer.standing for peer in peers)
+        is_news = best is not self._followed and best.score < math.inf
+        if is_news and self.evolution.age >= 2 and self.settings.loss.is_least_squares:
+            self._followed = best
+            if self._would_reweigh(best):
+                self._noise, self._outlier_weights = best.noise, best.outlier_weights
+                self.rescore()
+
+    def donors(self) -> list[Nodes]:
+        return [tree for tree in self._library if len(tree) <= self.grammar.max_size]
+
+    def bars(self, rows: Indices) -> Doubles:
+        """Give the score of a tree of that length that would just survive."""
+        if not self.evolution.age:
+            return np.full(len(rows), 1e9)
+        sizes = np.minimum(self.sizes[rows], len(self._envelope) - 1)
+        return self._envelope[sizes] + self._extra_cost(self.sizes[rows])
+
+    def order_for_fitting(self, rows: Indices, estimates: Doubles) -> Indices:
+        """Take the best and the shortest in turn, as a short form may gain most by fitting."""
+        by_estimate = np.argsort(super().order_for_fitting(rows, estimates))
+        by_length = np.argsort(np.argsort(self.sizes[rows], kind="stable"))
+        return np.argsort(np.minimum(by_estimate, _SHORT_FIRST * by_length), kind="stable")
+
+    def rank(self, rows: Indices, losses: Doubles) -> Indices:
+        """Sort by non-domination in length and lenient score, without trees that score alike."""
+        lenient = losses - self._extra_cost(self.sizes[rows])
+        order = np.lexsort([lenient, self.sizes[rows]])
+        misfits = np.round(losses - self.design.criterion.node_cost * self.sizes[rows], 1)
+        order = order[np.sort(np.unique(misfits[order], return_index=True)[1])]
+        self._envelope = np.full(self.sizes[rows].max() + 1, lenient[order[0]])
+        np.minimum.at(self._envelope, self.sizes[rows], lenient)
+        self._envelope = np.minimum.accumulate(self._envelope)
+        fronts: list[Indices] = []
+        n_wanted = 2 * (self.settings.n_survivors or 0)
+        while len(order) and sum(map(len, fronts)) < n_wanted:
+            is_front = lenient[order] <= np.minimum.accumulate(lenient[order])
+            fronts.append(order[is_front][::-1])
+            order = order[~is_front]
+        return rows[np.concatenate(fronts)]
+
+    def remember(self, archive: Archive, trees: Nodes, rows: Indices, fits: NDArray[Any]) -> None:
+        super().remember(archive, trees, rows, fits)
+        self._elite.add(trees, rows, fits["score"])
+
+    def rescore(self) -> None:
+        self.seeds += self._elite.trees
+        self._elite = Elite(_BEST_TREES)
+        super().rescore()
 
     def take_in(self, hard: Indices, are_counterexamples: bool) -> None:
         if are_counterexamples:  # Mere outliers would swamp so small a sample.
             super().take_in(hard, are_counterexamples)
 
-    def sample(self) -> TrainingRows:
-        """Give a hard row full weight, since a law must hold on every row."""
-        return self.rows.take(
-            np.union1d(np.arange(len(self.rows.y))[: self.search_rows], self.hard)
-        )
+    def worth_assessing(self) -> float:
+        return _ASSESSED_GAIN
 
-    def is_worth_keeping(self, outcomes: NDArray[Any]) -> NDArray[np.bool_]:
-        pairs = outcomes[["size", "width"]].tolist()
-        is_modest = np.array([allows(_MODEST, size, 1, width) for size, width in pairs], bool)
-        is_convincing = outcomes["unexplained"] < CONVINCING
-        return super().is_worth_keeping(outcomes) & (is_modest | is_convincing)
+    def candidates(self, sample: TrainingRows) -> list[Formula]:
+        """Give its best trees, the best first, and then the shorter ones on its front."""
+        cost = self.design.criterion.node_cost
+        trees = self._elite.trees + self.archive.front(_LENIENCY * cost)
+        return [self.read(tree) for tree in {id(tree): tree for tree in trees}.values()]
+
+    def _extra_cost(self, sizes: Indices) -> Doubles:
+        return (1 - _LENIENCY) * self.design.criterion.node_cost * sizes.astype(np.float64)
+
+    def _would_reweigh(self, standing: Standing) -> bool:
+        sample = self.sample()
+        old = self.response(sample).weight
+        new = self._weighted(sample, standing.noise, standing.outlier_weights)[1]
+        # A row that counts for nothing either way may change as it likes.
+        change = np.log((new / new.mean() + 1e-12) / (old / old.mean() + 1e-12))
+        outliers = self._padded(standing.outlier_weights, sample)
+        outliers /= self._padded(self._outlier_weights, sample)
+        return bool(np.std(change) > _NEW_WEIGHTS or np.ptp(np.log(outliers)) > _NEW_OUTLIER)
+
+    @np.errstate(all="ignore")
+    def _weighted(
+        self, rows: TrainingRows, noise: Noise, outliers: Doubles
+    ) -> tuple[Doubles, Doubles]:
+        response, slope = self.link(rows.y, noise)
+        roots = np.abs(slope / noise.deviations(rows.y))
+        is_usable = np.isfinite(response) & np.isfinite(roots)
+        roots = np.where(is_usable, roots, 0.0)
+        weight = rows.weight * (roots / (roots.max() or 1.0)) ** 2 * self._padded(outliers, rows)
+        return np.where(is_usable, response, 0.0), weight + 1e-300
+
+    def _padded(self, outliers: Doubles, rows: TrainingRows) -> Doubles:
+        first = outliers[: min(self.search_rows, len(rows.y))]
+        return np.append(first, np.ones(len(rows.y) - len(first)))
+
+
+def trust_far_from_zero(y: Doubles, noise: Noise) -> Doubles:
+    """Discount rows within the noise of 0, where a logarithm or a reciprocal is only noise."""
+    return 1 / np.sqrt(1 + (2.5 * noise.absolute / y) ** 4)

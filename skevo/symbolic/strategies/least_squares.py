@@ -19,23 +19,34 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.symbolic.archive import Archive
 from skevo.symbolic.constraints import Limits, box_of
+from skevo.symbolic.description_length import Prior
 from skevo.symbolic.fitting.criterion import Criterion, size_cost
 from skevo.symbolic.fitting.design import Design, Form, LossTrees, to_columns
 from skevo.symbolic.fitting.fitter import Fitter
-from skevo.symbolic.fitting.inputs import Inputs
+from skevo.symbolic.fitting.inputs import Inputs, positive_features
 from skevo.symbolic.fitting.screening import MOST_OFFERED_INPUTS
 from skevo.symbolic.fitting.terms import next_joint
-from skevo.symbolic.mutation.filling import Material, mutate_children
+from skevo.symbolic.mutation.filling import Material, Workbench
+from skevo.symbolic.mutation.mutate import mutate_children
 from skevo.symbolic.mutation.patterns import Patterns, Recipes
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.standing import Assessor, Standing
 from skevo.symbolic.strategies.strategy import INITIAL_DEPTH, Strategy
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
-from skevo.trees.crossover import TreeBuffer
 from skevo.trees.encoding import to_formula, to_tree
-from skevo.trees.flat import NODE, Grammar, Indices, Nodes, detached, distinct, stack
+from skevo.trees.flat import NODE, Grammar, Indices, Nodes, detached, distinct
 from skevo.trees.offspring import Offspring
-from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, arities, symbols_of
+from skevo.trees.symbols import (
+    ADD,
+    CONSTANT,
+    FIRST_INPUT,
+    MUL,
+    POW,
+    SQUARE,
+    arities,
+    symbols_of,
+)
 
 # These are rules of thumb.
 # With more inputs than this, those that go with the target are drawn more often.
@@ -46,27 +57,29 @@ _EXTRA_NODES, _EXTRA_TERMS = 100, 26
 _PROGRESS_IN_NODES = 2
 # Under another loss, screening sees no residual larger than so many times the median one.
 _WINSOR_LIMIT = 3.5
-# Trees are refitted only on a sample that is so many times as large as their own.
-_WORTH_REFITTING = 1.5
+# A tree is compared with the other strategies' once it has gained this much for each row.
+_ASSESSED_GAIN = 0.03
 
 
 class LeastSquaresStrategy(Strategy):
-    """A subclass sets the attributes below, and defines the abstract methods."""
+    """A subclass sets `search_rows` and the attributes below, and defines the abstract methods."""
 
     recipes: ClassVar[Recipes]  # These are its mutations.
-    search_rows: ClassVar[int]  # It evolves on a sample of so many rows.
     fitted_share: ClassVar[float]  # This share of each generation has its constants fitted.
     surviving_share: ClassVar[float]
 
     def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
         self.rows, self.settings = rows, settings
         self.inputs, self.hard = self.make_inputs(), np.empty(0, np.int64)
-        response = self.response(rows)
-        self.centre, self.spread = settings.loss.scale_of(response.y, response.weight)
-        self.idiom = Idiom(self.inputs.anchors(), settings.function_set.has("sin", "cos"))
+        self.prior, self._loss_trees = Prior.of(rows), LossTrees.of(settings.loss.for_search)
+        self._assessor, self.standing = Assessor(rows, settings), Standing()
+        self.centre, self.spread = self.scale_of_response()
+        self.idiom = Idiom(
+            self.inputs.anchors(), settings.function_set.has("sin", "cos"), positive_features(rows)
+        )
         self.design = self.design_on(self.sample())
 
-        size = self.design.limits.max_size
+        size = self.most_nodes
         room = size + min(size, _EXTRA_NODES) + 2 * MOST_OFFERED_INPUTS
         limits = {"max_size": room, "max_depth": room, "initial_depth": INITIAL_DEPTH}
         functions = symbols_of(settings.function_set)
@@ -75,10 +88,14 @@ class LeastSquaresStrategy(Strategy):
         n_survivors = max(2, round(self.surviving_share * settings.population_size))
         super().__init__(grammar, replace(settings, n_survivors=n_survivors), seed)
 
-        self._patterns = Patterns.of(self.recipes, functions, MUL if self.form.is_product else ADD)
+        powers = [SQUARE, POW] if settings.function_set.has_any_power else [SQUARE]
+        self._patterns = Patterns.of(
+            self.recipes, functions, powers, MUL if self.form.is_product else ADD
+        )
         self._attributes = self.inputs.attributes(box_of(rows))
         self.fitter = Fitter(self._attributes, room, size // 4 + _EXTRA_TERMS)
-        self._record = np.inf
+        self.sizes = np.zeros(len(self.evolution.population.trees), np.int64)  # They go by row.
+        self._record = self._assessed_record = np.inf
         self._forget_best()
 
     @classmethod
@@ -100,6 +117,17 @@ class LeastSquaresStrategy(Strategy):
     @abstractmethod
     def criterion(self, sample: TrainingRows) -> Criterion: ...
 
+    @property
+    def most_nodes(self) -> int:
+        return self.settings.max_size
+
+    def scale_of_response(self) -> tuple[float, float]:
+        return self.settings.loss.scale_of(self.rows.y, self.rows.weight)
+
+    def from_response(self, fitted: Doubles, y: Doubles) -> Doubles:
+        """Turn a fit of the response into one of the target, which may lend it its sign."""
+        return fitted
+
     def response(self, rows: TrainingRows) -> TrainingRows:
         """Give rows with the target that the sum of terms is fitted to, and its weights."""
         return rows
@@ -109,10 +137,6 @@ class LeastSquaresStrategy(Strategy):
         scaled = call("mul", self.spread, self.weighted_sum(tree))
         return self.in_features(call("add", scaled, self.centre))
 
-    def is_worth_keeping(self, outcomes: NDArray[Any]) -> NDArray[np.bool_]:
-        """Tell which fitted trees may enter the archive."""
-        return np.isfinite(outcomes["score"])
-
     def sample(self) -> TrainingRows:
         return stratified_sample(self.rows, self.search_rows, self.hard)
 
@@ -120,13 +144,14 @@ class LeastSquaresStrategy(Strategy):
         response = self.response(sample)
         target = (response.y - self.centre) / self.spread
         columns = to_columns(self.inputs.values(sample.X), target, response.weight)
-        loss = LossTrees.of(self.settings.loss.for_search)
-        return Design(columns, self.form, self.limits, self.criterion(sample), loss)
+        return Design(
+            columns, self.form, self.limits, self.criterion(sample), self._loss_trees, self.prior
+        )
 
     def weighted_sum(self, tree: Nodes) -> Formula:
         """Give what a chain fits to the design's target, as a formula of the inputs."""
         terms = [
-            call("mul", weight, call("log", call("abs", term)) if self.form.is_product else term)
+            call("mul", weight, _logarithm(term) if self.form.is_product else term)
             for weight, term in weighted_terms(tree)
         ]
         return total([number(tree[tree[0]["size"] - 1]["value"]), *terms])
@@ -137,24 +162,39 @@ class LeastSquaresStrategy(Strategy):
 
     def add_formula(self, formula: Formula) -> None:
         features = {index: self.inputs.inverse(index) for index in formula.variables}
-        in_inputs = simplify(formula.substitute(features), self.idiom._replace(anchors=()))
+        in_inputs = simplify(
+            formula.substitute(features), self.idiom._replace(anchors=(), positive=())
+        )
         self.seeds.append(to_tree(in_inputs))
 
     def best_formula(self) -> Formula:
         return self.read(self.best_tree) if len(self.best_tree) else number(0)
 
-    def candidates(self, sample: TrainingRows) -> list[Formula]:
-        return [self.read(tree) for tree in self.refit_archive(self.archive, sample)]
-
     def take_in(self, hard: Indices, are_counterexamples: bool) -> None:
-        """Start again from the trees so far, since their scores no longer hold."""
-        if not (np.setdiff1d(hard, self.hard) >= self.search_rows).any():
-            return
-        self.hard = np.union1d(self.hard, hard)
-        self.design = self.design_on(self.sample())
+        if (np.setdiff1d(hard, self.hard) >= self.search_rows).any():
+            self.hard = np.union1d(self.hard, hard)
+            self.standing = Standing()
+            self.rescore()
+
+    def rescore(self) -> None:
+        """Start again from the trees so far, on a new design, since their scores no longer hold."""
         self.seeds += self.living() + self.archive.front()
-        self.archive = Archive(self.grammar.max_size)
+        self.centre, self.spread = self.scale_of_response()
+        self.design, self.archive = self.design_on(self.sample()), Archive()
         self.evolution.restart()
+
+    def step(self, threads: Threads) -> None:
+        super().step(threads)
+        if self._record < self._assessed_record - self.worth_assessing():
+            self._assessed_record, rows = self._record, self._assessor.rows
+            fitted = evaluate(self.weighted_sum(self.best_tree), self.inputs.values(rows.X))
+            with np.errstate(all="ignore"):
+                predictions = self.from_response(self.centre + self.spread * fitted, rows.y)
+            self.standing = min(self.standing, self._assessor(predictions, self._best_nodes))
+
+    def worth_assessing(self) -> float:
+        """Give the gain in score after which the best tree is compared with the peers' again."""
+        return _ASSESSED_GAIN * self.design.criterion.n_observations
 
     def input_texts(self, feature_texts: list[str]) -> list[str]:
         return self.inputs.texts(feature_texts)
@@ -174,7 +214,7 @@ class LeastSquaresStrategy(Strategy):
 
     def mutate(self, offspring: Offspring) -> None:
         material = Material(self._patterns, self.grammar, self.design.columns, self._attributes)
-        mutate_children(offspring, material, TreeBuffer.of(self.grammar))
+        mutate_children(offspring, material, Workbench.of(material))
 
     def is_progress(self, loss: float, record: float) -> bool:
         return loss < record - _PROGRESS_IN_NODES * self.design.criterion.node_cost
@@ -185,42 +225,41 @@ class LeastSquaresStrategy(Strategy):
         self.n_evaluations += len(firsts)
         noise = min(self.unexplained, 1.0)
         estimates = self.fitter.screen(trees, rows[firsts], self.screened, noise, threads)
-        ranked = firsts[np.argsort(estimates, kind="stable")]
+        self.sizes[rows[firsts]] = estimates["size"]
+        ranked = firsts[self.order_for_fitting(rows[firsts], estimates["score"])]
         n_fitted = max(2, round(self.fitted_share * len(rows)))
         chosen = ranked[distinct(trees, rows[ranked])[:n_fitted]]
-        outcomes = self.fitter.fit_constants(
-            trees, rows[chosen], self.design, self._record, threads
-        )
+        bars = self.bars(rows[chosen])
+        outcomes = self.fitter.fit_constants(trees, rows[chosen], self.design, bars, threads)
+        self.sizes[rows[chosen]] = outcomes["size"]
         self.remember(self.archive, trees, rows[chosen], outcomes)
         best = outcomes["score"].argmin()
         if outcomes["score"][best] < self._record:
             self._record, self.unexplained = outcomes[["score", "unexplained"]][best].tolist()
             self.best_tree = detached(trees[rows[chosen[best]]])
+            self._best_nodes = 3 * outcomes["size"][best] / self.design.criterion.size_per_constant
             self._screen_around_best()
         losses = np.full(len(rows), np.inf)
         losses[chosen] = outcomes["score"]
         return losses
 
+    def order_for_fitting(self, rows: Indices, estimates: Doubles) -> Indices:
+        """Give the places in `rows` of the screened trees, the most promising first."""
+        return np.argsort(estimates - self.bars(rows), kind="stable")
+
+    def bars(self, rows: Indices) -> Doubles:
+        """Give the score that each of these screened trees should beat to be worth fitting."""
+        return np.full(len(rows), min(self._record, 1e9))
+
     def remember(self, archive: Archive, trees: Nodes, rows: Indices, fits: NDArray[Any]) -> None:
-        is_kept = self.is_worth_keeping(fits)
+        is_kept = np.isfinite(fits["score"])
         sizes, scores = fits["size"][is_kept], fits["score"][is_kept]
         costs = [size_cost(self.design.criterion, size) for size in sizes.tolist()]
         archive.add(trees, rows[is_kept], sizes, scores - costs)
 
-    def refit_archive(self, archive: Archive, sample: TrainingRows) -> Nodes:
-        trees = stack(archive.front(), self.grammar.max_size)
-        is_larger = len(sample.y) > _WORTH_REFITTING * self.search_rows
-        return self.refit(trees, self.design_on(sample)) if is_larger else trees
-
-    def refit(self, trees: Nodes, design: Design) -> Nodes:
-        """Fit trees again in place, and give those that are still worth keeping."""
-        with Threads() as threads:
-            rows = np.arange(len(trees))
-            outcomes = self.fitter.fit_constants(trees, rows, design, np.inf, threads)
-        return trees[self.is_worth_keeping(outcomes)]
-
     def _forget_best(self) -> None:
         self.best_tree, self._record, self.unexplained = np.empty(0, NODE), np.inf, 1.0
+        self._assessed_record = np.inf
         self._screen_around_best()
 
     def _screen_around_best(self) -> None:
@@ -241,6 +280,10 @@ class LeastSquaresStrategy(Strategy):
         strength = np.square(self.design.correlations(), dtype=float)
         extra = np.round(len(symbols) * strength / (strength.sum() or 1.0)).astype(int)
         return np.repeat(symbols, 1 + extra).tolist()
+
+
+def _logarithm(factor: Formula) -> Formula:
+    return factor.operands[0] if factor.operator == "exp" else call("log", call("abs", factor))
 
 
 def weighted_terms(chain: Nodes) -> Iterator[tuple[float, Formula]]:

@@ -1,6 +1,5 @@
 """The strategy for laws that are products: on logarithms, least squares finds every exponent."""
 
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -8,10 +7,12 @@ import numpy as np
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number
 from skevo.kernels.arrays import Doubles
+from skevo.losses.noise import Noise
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.strategies.law import LawStrategy
+from skevo.symbolic.strategies.law import LawStrategy, trust_far_from_zero
 from skevo.symbolic.strategies.least_squares import weighted_terms
 from skevo.tables.rows import TrainingRows
+from skevo.tables.statistics import weighted_median
 from skevo.trees.flat import Nodes
 
 # These are rules of thumb.
@@ -26,7 +27,7 @@ _NEAR_HALF, _NEAR_WHOLE = 1e-3, 0.25
 
 class ProductLawStrategy(LawStrategy):
     name, is_product = "product law", True
-    shares = 0.3, 0.06, 4.5
+    priority = 0.5
 
     @classmethod
     def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:
@@ -35,13 +36,20 @@ class ProductLawStrategy(LawStrategy):
         has_products = settings.function_set.has("mul", "div")
         return super().suits(rows, settings) and bool(is_varied) and has_products
 
-    def response(self, rows: TrainingRows) -> TrainingRows:
-        """Take logarithms, whose errors are those of the target divided by its magnitude."""
-        head = self.rows.head(self.search_rows)
-        unit, magnitudes = np.median(np.abs(head.y)), np.abs(rows.y)
-        ceiling = _NEAR_ZERO * np.median(np.abs(head.y) / unit * np.sqrt(head.weight))
-        weight = np.minimum(magnitudes / unit * np.sqrt(rows.weight) / ceiling, 1.0) ** 2
-        return replace(rows, y=np.log(np.maximum(magnitudes, 1e-13 * unit)), weight=weight)
+    def first_noise(self, rows: TrainingRows) -> Noise:
+        return Noise(
+            0.01 * _NEAR_ZERO * float(np.quantile(np.abs(rows.y[: self.search_rows]), _NEAR_ZERO)),
+            0.01,
+        )
+
+    def link(self, y: Doubles, noise: Noise) -> tuple[Doubles, Doubles]:
+        return np.log(np.abs(y)), y * trust_far_from_zero(y, noise)
+
+    def from_response(self, fitted: Doubles, y: Doubles) -> Doubles:
+        signs = np.sign(y)
+        # If the target changes sign, some factor does too, and `read` will find which.
+        is_signed = abs(signs @ np.abs(y)) < 0.9 * np.abs(y).sum() or self._noise.absolute == 0
+        return np.exp(fitted) * (signs if is_signed else np.sign(signs @ np.abs(y)))
 
     def candidates(self, sample: TrainingRows) -> list[Formula]:
         def highest_power(formula: Formula) -> float:
@@ -60,8 +68,14 @@ class ProductLawStrategy(LawStrategy):
         ]
         shape = reduce(partial(call, "mul"), factors, number(1))
         with np.errstate(all="ignore"):
-            ratio = np.median(self.sample().y / evaluate(shape, inputs))
-        return self.in_features(call("mul", ratio if np.isfinite(ratio) else 0.0, shape))
+            ratios, sample = self.sample().y / evaluate(shape, inputs), self.response(self.sample())
+        is_defined = np.isfinite(ratios)
+        ratio = (
+            weighted_median(ratios[is_defined], sample.weight[is_defined])
+            if is_defined.any()
+            else 0.0
+        )
+        return self.in_features(call("mul", ratio, shape))
 
     def _factor(self, term: Formula, exponent: float, values: Doubles) -> Formula:
         """Raise a term, of which the search saw only the magnitude, to a power that suits it."""

@@ -1,7 +1,8 @@
 """What every search strategy is: a population of trees, and a way to read them as formulas."""
 
+import sys
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import ClassVar
 
@@ -15,10 +16,11 @@ from skevo.search.loop import Evolution
 from skevo.search.objective import Objective
 from skevo.symbolic.archive import Archive
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.standing import Standing
 from skevo.tables.rows import TrainingRows
 from skevo.trees.encoding import to_formula, to_tree
 from skevo.trees.flat import Grammar, Indices, Nodes, detached
-from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, SQUARE
+from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, POW, SQUARE
 
 # Random trees are ramped up to this depth, as in the PORTS paper's regression.
 INITIAL_DEPTH = 4
@@ -30,13 +32,14 @@ class Strategy(Objective):
     """A subclass is made from the rows, the settings and a seed, and calls this constructor."""
 
     name: ClassVar[str]  # Its population is stored under this name.
+    search_rows: ClassVar[int] = sys.maxsize  # It evolves on a sample of so many rows.
 
     def __init__(self, grammar: Grammar, settings: TreeSettings, seed: int) -> None:
         self._grammar, self.settings = grammar, settings
         self.evolution = Evolution(self, settings, seed)
-        self.archive = Archive(grammar.max_size)
+        self.archive = Archive()
         self.seeds: list[Nodes] = []  # These join the next random population.
-        self.n_evaluations = 0
+        self.n_evaluations, self.standing = 0, Standing()
         self.unexplained = np.inf  # The present population's best tree leaves this share.
 
     @classmethod
@@ -56,9 +59,12 @@ class Strategy(Objective):
     def best_formula(self) -> Formula:
         """Read the present population's best tree as a formula of the features."""
 
-    def share(self, generation: int, least_unexplained: float) -> float:
-        """Ask for a share of the generations, given the best fit of any strategy so far."""
+    def share(self, generation: int, peers: Sequence["Strategy"]) -> float:
+        """Ask for a share of the generations. The peers are all of the fit's strategies."""
         return 1.0
+
+    def learn_from(self, peers: Sequence["Strategy"]) -> None:
+        """Take over what the others have found, before a generation."""
 
     def own_loss(self) -> float | None:
         """Give the best tree's loss in the user's units, if its score already tells that."""
@@ -107,7 +113,7 @@ class Strategy(Objective):
         """Take stored trees as seeds, but for those whose inputs or functions are gone."""
         self.evolution.generation = generation
         parser = Parser(self.input_texts(feature_texts))
-        functions = {*self.grammar.functions, ADD, MUL, SQUARE, CONSTANT}
+        functions = {*self.grammar.functions, ADD, MUL, POW, SQUARE, CONSTANT}
         for text in formulas:
             with suppress(ValueError):
                 tree = to_tree(parser.parse(text))

@@ -4,6 +4,7 @@ Priors on the weights and constants keep it cautious, and no term may have a pol
 """
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,17 +14,18 @@ from skevo.kernels.threads import Threads
 from skevo.symbolic.archive import Archive
 from skevo.symbolic.constraints import FINITE_WIDTH, Limits, box_of
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost
-from skevo.symbolic.fitting.design import Form
+from skevo.symbolic.fitting.design import Design, Form
 from skevo.symbolic.fitting.fitter import MOST_TERMS
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, Inputs, locate, round_down
 from skevo.symbolic.mutation.patterns import Recipes, Site
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
+from skevo.symbolic.strategies.strategy import Strategy
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.tables.statistics import mean_and_spread
 from skevo.trees.encoding import to_tree
-from skevo.trees.flat import stack
+from skevo.trees.flat import Nodes, stack
 
 # These, and the recipes' shares, were chosen on the development tables.
 # The search pays less for a node than the final selection does, as growing and pruning finds more.
@@ -36,6 +38,7 @@ _LUCK_PER_NODE = 0.6
 _SKEWED = 1.0
 # The logarithm's origin lies this share of the typical value below the lowest one.
 _ORIGIN_GAP = 0.1
+_DEPTH_CHECKED_EVERY = 24
 
 # Sums in float32 resolve no smaller share of the variance than this.
 _FLOOR = 1e-9
@@ -92,6 +95,7 @@ class TableStrategy(LeastSquaresStrategy):
     search_rows, fitted_share, surviving_share = 8192, 0.07, 0.06
 
     def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
+        self._max_depth = settings.max_depth
         super().__init__(rows, settings, seed)
         strongest = np.argsort(-np.abs(self.design.correlations()[: len(rows.X)]), kind="stable")
         n_terms = min(settings.max_size // _LINEAR_TERM_SIZE + 1, MOST_TERMS)
@@ -114,16 +118,29 @@ class TableStrategy(LeastSquaresStrategy):
 
     @property
     def form(self) -> Form:
-        return Form(is_product=False, is_precise=False, constant_steps=self.settings.constant_steps)
+        return Form(is_product=False, is_law=False, constant_steps=self.settings.constant_steps)
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.settings.max_size, self.settings.max_depth, FINITE_WIDTH)
+        return Limits(self.settings.max_size, self._max_depth, FINITE_WIDTH)
 
     def criterion(self, sample: TrainingRows) -> Criterion:
         node_cost = _SEARCH_PARSIMONY * self.settings.parsimony * bic_node_cost(self.rows)
         n_observations = float(sample.n_observations)
-        return Criterion(n_observations, node_cost, _FLOOR, _WEIGHT_DECAY, _CONSTANT_DECAY)
+        return Criterion(
+            n_observations,
+            node_cost,
+            _FLOOR,
+            weight_decay=_WEIGHT_DECAY,
+            constant_decay=_CONSTANT_DECAY,
+        )
+
+    def learn_from(self, peers: Sequence[Strategy]) -> None:
+        """Lower the limit if the best tree is written deeper than the search reckoned."""
+        is_due = self.evolution.generation % _DEPTH_CHECKED_EVERY == 0
+        if is_due and self.best_formula().depth > self.settings.max_depth and self._max_depth > 3:
+            self._max_depth -= 1
+            self.rescore()
 
     def own_loss(self) -> float | None:
         loss = self.settings.loss
@@ -131,14 +148,23 @@ class TableStrategy(LeastSquaresStrategy):
 
     def candidates(self, sample: TrainingRows) -> list[Formula]:
         """Prune the largest tree to fill the front, and shrink the weights of weak terms."""
-        trees = self.refit_archive(self._pruned_archive(), sample)
-        design = self.design_on(max(sample, self.sample(), key=lambda rows: len(rows.y)))
+        trees, design = stack(self._pruned_archive().front(), self.grammar.max_size), self.design
+        if len(sample.y) > self.search_rows:
+            design = self.design_on(sample)
+            trees = self._refit(trees, design)
         luck = _LUCK_PER_NODE * self.settings.parsimony
         design = design._replace(
             form=design.form._replace(constant_steps=0),
             criterion=design.criterion._replace(luck_per_node=luck),
         )
-        return [self.read(tree) for tree in self.refit(trees, design)]
+        return [self.read(tree) for tree in self._refit(trees, design)]
+
+    def _refit(self, trees: Nodes, design: Design) -> Nodes:
+        """Fit trees again in place, and give those that are still allowed."""
+        rows, bars = np.arange(len(trees)), np.full(len(trees), np.inf)
+        with Threads() as threads:
+            outcomes = self.fitter.fit_constants(trees, rows, design, bars, threads)
+        return trees[np.isfinite(outcomes["score"])]
 
     def _pruned_archive(self) -> Archive:
         """Copy the archive, and add what is left as term after term leaves its largest tree.
@@ -151,7 +177,9 @@ class TableStrategy(LeastSquaresStrategy):
             while len(trees) and limit > 1:
                 smaller = self.screened._replace(limits=self.limits._replace(max_size=limit))
                 self.fitter.screen(trees, row, smaller, self.unexplained, threads)
-                outcomes = self.fitter.fit_constants(trees, row, self.design, np.inf, threads)
+                outcomes = self.fitter.fit_constants(
+                    trees, row, self.design, np.full(1, np.inf), threads
+                )
                 self.remember(archive, trees, row, outcomes)
                 limit = min(limit, int(outcomes["size"][0])) - 1
         return archive

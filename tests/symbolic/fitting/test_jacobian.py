@@ -32,7 +32,7 @@ def test_the_jacobian_matches_finite_differences(start, kind, text, loss):
     with Threads() as threads:
         strategy.fitter.screen(trees, row, design, 1.0, threads)
         # With a bar that cannot be met, it stops at its first step, and keeps the products there.
-        strategy.fitter.fit_constants(trees, row, design, -np.inf, threads)
+        strategy.fitter.fit_constants(trees, row, design, np.full(1, -np.inf), threads)
     memory, terms = strategy.fitter._optimisers[0], list(weighted_terms(tree))
     count = 1 + len(terms) + np.sum(tree["symbol"][: tree[0]["size"] - 1] == CONSTANT)
 
@@ -41,7 +41,9 @@ def test_the_jacobian_matches_finite_differences(start, kind, text, loss):
         moved["value"][place] += step
         return evaluate(strategy.weighted_sum(moved), design.inputs.astype(float))
 
-    slopes = [(values(at, 2**-9) - values(at, -(2**-9))) * 2**8 for at in memory.places[:count]]
+    slopes = [
+        (values(at, 2**-9) - values(at, -(2**-9))) * 2**8 for at in memory.parameters.places[:count]
+    ]
     residuals, weight = design.target - values(), design.columns[-1].astype(float) ** 2
     if loss == "absolute_error":
         smallest = abs(memory.jacobian.loss.residuals[1, :90]).min()
@@ -50,6 +52,6 @@ def test_the_jacobian_matches_finite_differences(start, kind, text, loss):
     expected = (columns * weight) @ columns.T
     scale = np.sqrt(np.outer(*[np.diag(expected)] * 2))
     assert count > 6
-    assert np.tril((memory.products[: count + 1, : count + 1] - expected) / scale) == pytest.approx(
-        0, abs=5e-3
-    )
+    assert np.tril(
+        (memory.parameters.products[: count + 1, : count + 1] - expected) / scale
+    ) == pytest.approx(0, abs=5e-3)

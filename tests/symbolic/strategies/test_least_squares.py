@@ -44,7 +44,7 @@ def test_weights_are_those_of_weighted_least_squares_and_idle_terms_go(strategy_
 
 def test_inner_constants_are_fitted(strategy_for):
     y = 4 * np.tanh(0.7 * a - 0.4 * b) + 2 / (c + 0.6)
-    start = "tanh(0.5*a - 0.5*b) + 1/(c + 0.5)"
+    start = "tanh(0.51*a - 0.51*b) + 1/(c + 0.51)"  # A whole number or a half would be held.
     np.testing.assert_allclose(
         evaluate(fitted(strategy_for(SumLawStrategy, y), start), X), y, atol=1e-4
     )
@@ -105,3 +105,27 @@ def test_giving_candidates_changes_nothing(strategy_for, kind):
             formulas = asked.candidates(getattr(asked, "rows", None))
     assert formulas
     assert formulas == left_alone.candidates(getattr(left_alone, "rows", None))
+
+
+def test_recombination_samples_fragments_from_the_donors(strategy_for):
+    functions = ("add", "mul", "sin")
+    strategy = strategy_for(SumLawStrategy, a + np.tanh(b), function_set=functions, mutant_share=0)
+    # No random tree can hold a function from outside the set, so it can only be inherited.
+    strategy.donors = lambda: [to_tree(Parser("abc").parse("tanh(b) + c"))] * 40
+    with Threads() as threads:
+        for _ in range(4):
+            strategy.evolution.step(threads)
+    assert "tanh" in {part.operator for part in strategy.best_formula().walk()}
+
+
+def test_variable_projection_follows_a_narrow_valley(strategy_for):
+    y = 12 * (np.exp(-0.4 * a) - np.exp(-2.3 * a))
+    formula = fitted(strategy_for(SumLawStrategy, y, parsimony=0), "exp(-0.2*a) + exp(-1.1*a)")
+    np.testing.assert_allclose(evaluate(formula, X), y, atol=2e-3)
+
+
+def test_the_table_strategy_lowers_its_limit_if_its_tree_is_written_too_deep(strategy_for):
+    strategy = strategy_for(TableStrategy, a + NOISE, max_depth=5)
+    strategy.best_formula = lambda: Parser("abc").parse("sin(sin(sin(sin(sin(a)))))")
+    strategy.learn_from([strategy])
+    assert strategy.design.limits.max_depth == 4

@@ -10,12 +10,9 @@ from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
+from skevo.losses.noise import rounding_errors
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import BLOCK_ROWS
-
-# A residual is rounding error if it is within the first share of its row's variation, which allows
-# for cancellation within the formula, plus the second share of the target itself.
-_ROUNDING_OF_VARIATION, _ROUNDING_OF_VALUE = 1e-10, 1e-14
 
 
 @dataclass(frozen=True)
@@ -54,8 +51,5 @@ class Yardstick:
     @np.errstate(all="ignore")
     def excess_errors(self, formula: Formula, rows: TrainingRows) -> Doubles:
         """Give each residual as a multiple of its rounding error, so an exact fit is within 1."""
-        variation = np.abs(rows.y - np.median(rows.y))
-        variation += np.median(variation[variation > 0]) if variation.any() else 0.0
-        rounding = _ROUNDING_OF_VARIATION * variation + _ROUNDING_OF_VALUE * np.abs(rows.y)
-        excess = np.abs(self.residuals(formula, rows)) * (self.spread / rounding)
+        excess = np.abs(self.residuals(formula, rows)) * (self.spread / rounding_errors(rows.y))
         return np.nan_to_num(excess, nan=np.inf)

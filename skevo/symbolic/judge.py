@@ -1,0 +1,181 @@
+"""The two criteria by which finished formulas are compared: for prediction, and for a law.
+
+The predictive criterion charges little for a node, and picks the formula that should predict best.
+The law criterion is the deviance under the inferred noise plus the description length. It decides
+among all formulas that show no lack of fit beside the best predictor.
+"""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import Formula
+from skevo.kernels.arrays import Doubles
+from skevo.losses.noise import Noise, NoiseInference, rounding_errors
+from skevo.symbolic.description_length import Prior, description_length, has_alias, number_cost
+from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
+from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.yardstick import Yardstick
+from skevo.tables.rows import TrainingRows
+
+# These were chosen on the development halves of the tables and of the law suites.
+# The search tries so many formulas that the first few nodes explain some of any noise. They are
+# charged this much deviance times the logarithm of the size.
+_SEARCH_COST = 9.0
+# With many rows any small gain is significant. To be worth reading, a node must also explain
+# this much of the target's variance, or this share of what is left of it.
+_GAIN_PER_NODE, _SHARE_PER_NODE = 1.5e-4, 0.02
+# A formula may lack this much deviance for each further node of the best predictor, which may be
+# luck. With few further nodes, it may lack all that they add to the description length.
+_LUCK_PER_NODE, _FEW_NODES = 1.2, 8
+# So many nodes are few, if they may only have caught an outlier or two.
+_NODES_FOR_OUTLIERS = 25
+# It may lack this much more, but less and less as the unexplained share nears the second value.
+_SLACK, _NO_LAW = 16.0, 0.25
+# So that a tiny gain buys no term, the law criterion counts no more observations than this.
+_MOST_OBSERVATIONS = 1000
+# A negative value, for a target that has none, costs this on a row, and this beyond the rows.
+_NEGATIVE_COST, _NEGATIVE_BEYOND = 20.0, 3.0
+# So much description length uses up one observation.
+_LENGTH_PER_PARAMETER = 13.0
+
+# Below this share of the target's variance, what is left is float64's rounding error.
+FLOOR = 1e-22
+
+
+class Judge:
+    """Scores formulas on a sample of the `rows`. Lower scores are better.
+
+    The `given` formulas are the user's, so their forms were not found by luck.
+    """
+
+    def __init__(
+        self,
+        rows: TrainingRows,
+        sample: TrainingRows,
+        yardstick: Yardstick,
+        settings: TreeSettings,
+        given: list[Formula],
+    ) -> None:
+        self._rows, self._sample, self._settings, self._given = rows, sample, settings, given
+        self._yardstick = replace(yardstick, loss=yardstick.loss.for_search)
+        self._prior, self._rounding = Prior.of(rows), rounding_errors(sample.y)
+        self._n = min(rows.n_observations, _MOST_OBSERVATIONS)
+        self._infer = NoiseInference(sample.y, sample.weight, self._n, settings.infers_noise)
+        with np.errstate(over="ignore"):
+            self._beyond = np.column_stack(
+                [1e-3 * np.median(sample.X, axis=1), 10 * sample.X.max(axis=1)]
+            )
+        self.predictions = cache(lambda formula: evaluate(formula, sample.X))
+        self.noise_and_deviance = cache(self._noise_and_deviance)
+        self._length = cache(self._measure_length)
+        self.length_score = cache(self._length_score)
+
+    def predictive_costs(self, errors: dict[Formula, float]) -> dict[Formula, float]:
+        """Charge each formula for its size."""
+        n_rows, parsimony = self._rows.n_observations, self._settings.parsimony
+        criterion = Criterion(n_rows, parsimony * bic_node_cost(self._rows), FLOOR)
+        sizes = {formula: formula.size for formula in errors}
+        least = np.ones(max(sizes.values()) + 1)
+        np.minimum.at(least, list(sizes.values()), list(errors.values()))
+        left = np.append(1.0, np.minimum.accumulate(least)[:-1]) + FLOOR
+        reading = n_rows * np.cumsum(np.minimum(_GAIN_PER_NODE / left, _SHARE_PER_NODE))
+        costs = {}
+        for formula, size in sizes.items():
+            search = 0.0 if formula in self._given else _SEARCH_COST * math.log(size)
+            sign = _NEGATIVE_COST * self._is_negative(self.predictions(formula))
+            costs[formula] = size_cost(criterion, size) + parsimony * (
+                reading[size] + search + sign
+            )
+        return costs
+
+    def unexplained(self, formula: Formula) -> float:
+        """Give the share of the variance that is left, with the rows weighted by its noise."""
+        noise, sample = self.noise_and_deviance(formula)[0], self._sample
+        return noise.unexplained(sample.y, self.predictions(formula), sample.weight)
+
+    def is_exact(self, formula: Formula) -> bool:
+        errors = np.abs(self._sample.y - self.predictions(formula))
+        return bool((errors <= self._rounding).all())
+
+    def is_sound(self, formula: Formula) -> bool:
+        """Tell whether it does without an aliased wave, and without dividing by 0 on the way."""
+        if not self._settings.least_squares:
+            return True
+        divisors = [part.operands[1] for part in formula.walk() if part.operator == "div"]
+        is_defined = all(self.predictions(divisor).all() for divisor in divisors)
+        return is_defined and not has_alias(formula, self._sample.X)
+
+    def misfit(self, formula: Formula, unexplained: float) -> float:
+        if self._settings.parsimony and self._yardstick.loss is not self._settings.loss:
+            unexplained = self._yardstick.unexplained(formula, self._sample)
+        return misfit(Criterion(self._rows.n_observations, 0.0, FLOOR), unexplained)
+
+    def lack_of_fit(self, formula: Formula, predictor: Formula) -> float:
+        """Give the deviance that the predictor shows to be missing, beyond what chance allows."""
+        deviance, lower = (self.noise_and_deviance(each)[1] for each in (formula, predictor))
+        gain = (deviance - lower) * self._rows.n_observations / self._n
+        if self._settings.loss.is_least_squares and not self.is_exact(formula):
+            gain = max(gain, self._gain_toward(formula, predictor))
+        extra_nodes = max(predictor.size - formula.size, 0)
+        slack = _SLACK * max(1 - self.unexplained(predictor) / _NO_LAW, 0.0)
+        luck = _LUCK_PER_NODE * extra_nodes + slack * min(1.0, 2 * formula.size / predictor.size)
+        has_outliers = self.noise_and_deviance(formula)[0].degrees_of_freedom < math.inf
+        if extra_nodes <= (_NODES_FOR_OUTLIERS if has_outliers else _FEW_NODES):
+            luck = max(luck, self._length(predictor) - self._length(formula))
+        return gain * max(self._spare_share(predictor), 0.0) - luck
+
+    @np.errstate(all="ignore")
+    def _gain_toward(self, formula: Formula, predictor: Formula) -> float:
+        """Give the deviance gained by the best step from the formula toward the predictor.
+
+        A formula may pass off its misfit as proportional noise, and so have the lower deviance.
+        This score test, under the formula's own noise, finds it out.
+        """
+        sample, own, other = self._sample, self.predictions(formula), self.predictions(predictor)
+        noise, other_noise = (self.noise_and_deviance(each)[0] for each in (formula, predictor))
+        root = np.sqrt(noise.row_weights(sample.y, own, sample.weight))
+        # The predictor tells nothing about rows on which its own noise is far the larger.
+        trust = 1 / (1 + (other_noise.deviations(other) / noise.deviations(own)) ** 2)
+        residuals, step = root * (sample.y - own), root * trust * (other - own)
+        cosine = (residuals / np.hypot.reduce(residuals)) @ (step / np.hypot.reduce(step))
+        explained = np.clip(np.nan_to_num(cosine), 0.0, 0.999999) ** 2
+        return -self._rows.n_observations * math.log(1 - explained)
+
+    def _noise_and_deviance(self, formula: Formula) -> tuple[Noise, float]:
+        noise, deviance = self._infer(self.predictions(formula))
+        if not self._settings.loss.is_least_squares:
+            deviance = self._n * math.log(
+                self._yardstick.unexplained(formula, self._sample) + FLOOR
+            )
+        return noise, deviance
+
+    @np.errstate(over="ignore")
+    def _length_score(self, formula: Formula) -> float:
+        """Give the law criterion, which soars as the formula uses up the observations."""
+        if (spare := self._spare_share(formula)) <= 0:
+            return math.inf
+        length = self._length(formula) / spare
+        length += self._sign_cost(formula)
+        return self.noise_and_deviance(formula)[1] + self._settings.parsimony * length
+
+    def _spare_share(self, formula: Formula) -> float:
+        """Give the share of the observations that fitting the formula has not used up."""
+        return 1 - self._length(formula) / _LENGTH_PER_PARAMETER / self._rows.n_observations
+
+    def _measure_length(self, formula: Formula) -> float:
+        if formula in self._given:
+            return sum(number_cost(self._prior, value) for value in formula.numbers)
+        X, is_exact = self._sample.X[:, :_MOST_OBSERVATIONS], self.is_exact(formula)
+        return description_length(formula, self._prior, X, is_exact)
+
+    def _sign_cost(self, formula: Formula) -> float:
+        on_rows = _NEGATIVE_COST * self._is_negative(self.predictions(formula))
+        return on_rows + _NEGATIVE_BEYOND * self._is_negative(evaluate(formula, self._beyond))
+
+    def _is_negative(self, predictions: Doubles) -> bool:
+        """Tell whether a target that is never negative is predicted to be."""
+        return bool(self._sample.y.min() >= 0 > predictions.min() + 1e-9 * self._yardstick.spread)

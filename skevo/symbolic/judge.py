@@ -33,8 +33,11 @@ _GAIN_PER_NODE, _SHARE_PER_NODE = 1.5e-4, 0.02
 _LUCK_PER_NODE, _FEW_NODES = 1.2, 8
 # So many nodes are few, if they may only have caught an outlier or two.
 _NODES_FOR_OUTLIERS = 25
-# It may lack this much more, but less and less as the unexplained share nears the second value.
-_SLACK, _NO_LAW = 16.0, 0.25
+# It may lack this much more, for the luck of the search as a whole.
+_SLACK = 16.0
+# A law has at most so many numbers. With more than a few columns, it also leaves less than this
+# share unexplained.
+MOST_NUMBERS, FEW_COLUMNS, _NO_LAW = 14, 3, 0.12
 # So that a tiny gain buys no term, the law criterion counts no more observations than this.
 _MOST_OBSERVATIONS = 1000
 # A negative value, for a target that has none, costs this on a row, and this beyond the rows.
@@ -120,13 +123,24 @@ class Judge:
         gain = (deviance - lower) * self._rows.n_observations / self._n
         if self._settings.loss.is_least_squares and not self.is_exact(formula):
             gain = max(gain, self._gain_toward(formula, predictor))
+        allowed = self._lawlikeness(formula) * self._luck(formula, predictor)
+        return gain * max(self._spare_share(predictor), 0.0) - allowed
+
+    def _luck(self, formula: Formula, predictor: Formula) -> float:
+        """Give the deviance that the predictor might gain by luck, if the formula were the law."""
         extra_nodes = max(predictor.size - formula.size, 0)
-        slack = _SLACK * max(1 - self.unexplained(predictor) / _NO_LAW, 0.0)
-        luck = _LUCK_PER_NODE * extra_nodes + slack * min(1.0, 2 * formula.size / predictor.size)
+        luck = _LUCK_PER_NODE * extra_nodes + _SLACK * min(1.0, 2 * formula.size / predictor.size)
         has_outliers = self.noise_and_deviance(formula)[0].degrees_of_freedom < math.inf
         if extra_nodes <= (_NODES_FOR_OUTLIERS if has_outliers else _FEW_NODES):
-            luck = max(luck, self._length(predictor) - self._length(formula))
-        return gain * max(self._spare_share(predictor), 0.0) - luck
+            return max(luck, self._length(predictor) - self._length(formula))
+        return luck
+
+    def _lawlikeness(self, formula: Formula) -> float:
+        """Rate from 0 to 1 how far a formula may be a law, and not just a fit to a noisy table."""
+        if len(formula.numbers) > MOST_NUMBERS:
+            return 0.0
+        is_curve = len(self._sample.X) <= FEW_COLUMNS
+        return 1.0 if is_curve else max(1 - self.unexplained(formula) / _NO_LAW, 0.0)
 
     @np.errstate(all="ignore")
     def _gain_toward(self, formula: Formula, predictor: Formula) -> float:

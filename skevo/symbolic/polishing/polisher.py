@@ -13,6 +13,7 @@ from skevo.kernels.clock import now
 from skevo.losses.noise import NoiseInference
 from skevo.symbolic.description_length import Prior, description_length, is_simple
 from skevo.symbolic.fitting.inputs import Inputs, locate, positive_features
+from skevo.symbolic.judge import MOST_NUMBERS
 from skevo.symbolic.polishing.completion import complete
 from skevo.symbolic.polishing.curve_fit import CurveFit
 from skevo.symbolic.polishing.snapping import polish
@@ -30,8 +31,8 @@ NEARLY_EXACT = 1e-8
 
 # These are rules of thumb.
 _ROWS = 2000
-# Of the formulas with up to so many numbers, so many shapes are polished, if this near the best.
-_MOST_NUMBERS, _MOST_POLISHED, _WITHIN_REACH = 14, 10, 45.0
+# So many shapes of formula are polished, if they score this near the best.
+_MOST_POLISHED, _WITHIN_REACH = 10, 45.0
 # A formula is refitted under its own noise so many times, or until no weight changes by this share.
 _REWEIGHTINGS, _SETTLED = 3, 0.3
 
@@ -91,9 +92,7 @@ class Polisher:
         """Polish the short formulas that might then be chosen, while time lasts."""
         judge = selection.judge(self._sample(hard))
         short = {
-            each: judge.length_score(each)
-            for each in formulas
-            if len(each.numbers) <= _MOST_NUMBERS
+            each: judge.length_score(each) for each in formulas if len(each.numbers) <= MOST_NUMBERS
         }
         polished: list[Formula] = []
         best = min(short.values(), default=np.inf)

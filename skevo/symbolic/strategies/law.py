@@ -21,6 +21,7 @@ from skevo.symbolic.constraints import ANY_WIDTH, Limits
 from skevo.symbolic.fitting.criterion import Criterion
 from skevo.symbolic.fitting.design import Form
 from skevo.symbolic.fitting.inputs import Inputs, locate
+from skevo.symbolic.judge import FEW_COLUMNS
 from skevo.symbolic.mutation.law_recipes import LAW_RECIPES
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
@@ -48,13 +49,13 @@ _NEW_WEIGHTS, _NEW_OUTLIER = 0.7, 2.0
 # in the opening or if a law does as well as any formula on noisy data, and otherwise.
 _IF_LAWLIKE, _IF_LEVEL, _OTHERWISE = 12.0, 1.0, 0.1
 _OPENING_GENERATIONS = 40
-# With so few columns the table strategy is soon done, and the laws may have most turns.
-_FEW_COLUMNS = 3
 # The data look like a law if less than the first share is unexplained, or less than the second
 # while a law is level with the best formula.
 _NEARLY_NOISELESS, _LITTLE_NOISE = 0.003, 0.1
 # A strategy is level with another within this score, and one that is not has its share cut to this.
 _LEVEL, _BEHIND = 15.0, 0.5
+# One that is behind by this much offers only the first of its best trees.
+_LOST = 150.0
 # Columns whose magnitudes are within this ratio share a scale, which is 1 if they are that near 1.
 _ALIKE, _UNSCALED_DECADES = 300.0, 6
 # Its best tree is compared with the other strategies' once it has gained this much.
@@ -153,7 +154,7 @@ class LawStrategy(LeastSquaresStrategy):
         is_level = best_law.score < best.score + _LEVEL
         if best.unexplained < (_LITTLE_NOISE if is_level else _NEARLY_NOISELESS):
             total = _IF_LAWLIKE
-        elif is_level and len(self.rows.X) <= _FEW_COLUMNS:
+        elif is_level and len(self.rows.X) <= FEW_COLUMNS:  # The table strategy is soon done.
             total = _IF_LAWLIKE / 2
         else:
             total = _IF_LEVEL if is_level or generation < _OPENING_GENERATIONS else _OTHERWISE
@@ -224,7 +225,8 @@ class LawStrategy(LeastSquaresStrategy):
     def candidates(self, sample: TrainingRows) -> list[Formula]:
         """Give its best trees, the best first, and then the shorter ones on its front."""
         cost = self.design.criterion.node_cost
-        trees = self._elite.trees + self.archive.front(_LENIENCY * cost)
+        is_lost = self.standing.score > self._followed.score + _LOST
+        trees = self._elite.trees[: 1 if is_lost else None] + self.archive.front(_LENIENCY * cost)
         return [self.read(tree) for tree in {id(tree): tree for tree in trees}.values()]
 
     def _extra_cost(self, sizes: Indices) -> Doubles:

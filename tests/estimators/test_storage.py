@@ -91,10 +91,26 @@ def test_format_1_opens_whole_and_continues(file, tmp_path):
     assert stored.history_["generation"].tolist() == list(range(8))
     if hasattr(stored, "pareto_front_"):
         assert stored.formula_ in stored.pareto_front_["formula"].tolist()
+        assert str(stored.noise_) == "unknown noise"
     else:
         assert stored.species_sizes_["size"].sum() == 8 * 6 * stored.n_runs
     skevo.save(stored, tmp_path / "again.json")
     assert_array_equal(skevo.load(tmp_path / "again.json").predict(X), stored.predict(X))
+    assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+
+
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("format_2/*Regressor.*")), ids=lambda file: file.name
+)
+def test_format_2_opens_whole_and_continues(file):
+    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    rows = pd.read_csv(file.with_name("predictions.csv"))
+    X, expected = rows[stored.feature_names_in_], rows[file.stem]
+    assert_allclose(stored.predict(X), expected, rtol=1e-13)
+    assert len(stored.effects_["site"]) == 30
+    if hasattr(stored, "pareto_front_"):
+        assert stored.pareto_front_.notna().all(axis=None)
+        assert stored.noise_.kind != "unknown"
     assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
 
 

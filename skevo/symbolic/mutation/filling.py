@@ -123,16 +123,19 @@ def fill(
     room = material.grammar.max_size - parent[0]["size"] + parent[point]["size"]
     old = point + 1 if patterns.sites[choice] == Site.FUNCTION else point
     knot_row = below(stream, material.columns.shape[1])
-    lowest, slope, knot, size, reads_data = 0.0, 1.0, 0.0, 0, patterns.sites[choice] == Site.GUIDED
+    size, reads_data = 0, patterns.sites[choice] == Site.GUIDED
+    # A knot makes the slopes and inputs before it add up to 0 on one row, and so they are tracked.
+    lowest, slope, knot = 0.0, 1.0, 0.0
     for blank in patterns.symbols[choice, : patterns.lengths[choice]]:
         tree = lender if blank in (Blank.PART, Blank.CORE) else parent
         source = _subtree_for(blank, tree, old, stream)
         n_nodes = 1 if source < 0 else tree[source]["size"]
         if size + n_nodes > room:
             return False
+        starts_from_data = blank <= Blank.UNIT
         for position in range(size, size + n_nodes):
-            bench.blanks[position] = blank if blank <= Blank.UNIT else 0
-        reads_data |= blank <= Blank.UNIT
+            bench.blanks[position] = blank if starts_from_data else 0
+        reads_data |= starts_from_data
         if source >= 0:
             size = copy_nodes(piece, size, tree, source, n_nodes)
             continue

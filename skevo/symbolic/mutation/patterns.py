@@ -64,6 +64,7 @@ class Blank(IntEnum):
     X = -6
     F, OP, BY = -7, -8, -9
     ONE, ANY, SMALL, SLOPE, KNOT, EDGE, NEAR, HALF, POWER = range(-10, -19, -1)
+    # These start from the data. They come last, so that one comparison finds them.
     UNIT, OFFSET, CENTRE, FREQUENCY, PHASE = range(-19, -24, -1)
 
 

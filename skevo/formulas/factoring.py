@@ -37,13 +37,19 @@ def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
 
 
 def _multiplied_out(product: Formula, idiom: Idiom) -> Iterator[Formula]:
-    """With the other factors taken into any one bracket, whose square may then be completed."""
+    """With the other factors taken into any one bracket, which may then be tidied in turn."""
     for factors, coefficient in expand(product, idiom).items():
         for base, power in factors:
             if abs(power) == 1 and base.operator in ("add", "sub"):
                 others = tuple((each, own * power) for each, own in factors if each != base)
+                if coefficient < 0:  # The minus sign may go into the bracket.
+                    turned = call(
+                        "pow", write_sum(multiply(expand(base, idiom), {(): -1.0})), power
+                    )
+                    rest = tuple(factor for factor in factors if factor[0] != base)
+                    yield call("mul", write_sum({rest: -coefficient}), turned)
                 bracket = write_sum(_each_times(expand(base, idiom), {others: 1.0}))
-                for each in (bracket, *_squares(bracket, idiom)):
+                for each in (bracket, *_squares(bracket, idiom), *_factored(bracket, idiom, True)):
                     yield call("mul", coefficient, call("pow", each, power))
 
 
@@ -52,7 +58,7 @@ def _each_times(terms: Sum, factor: Sum) -> Sum:
     return {key: value for product in products for key, value in product.items()}
 
 
-def _factored(total: Formula, idiom: Idiom) -> Iterator[Formula]:
+def _factored(total: Formula, idiom: Idiom, shared_only: bool = False) -> Iterator[Formula]:
     """Take out what all terms share; or else all denominators, or any one base."""
     terms = expand(total, idiom)
     powers = [dict(product) for product in terms]
@@ -60,7 +66,8 @@ def _factored(total: Formula, idiom: Idiom) -> Iterator[Formula]:
     least = {base: min(term.get(base, 0.0) for term in powers) for base in bases}
     shared = tuple((base, power) for base, power in least.items() if power > 0)
     cleared = tuple((base, power) for base, power in least.items() if power)
-    for common in dict.fromkeys([shared, cleared, *((factor,) for factor in cleared)]):
+    others = [] if shared_only else [cleared, *((factor,) for factor in cleared)]
+    for common in dict.fromkeys([shared, *others]):
         if common and all(power % 1 == 0 or base in idiom.positive for base, power in common):
             inverse = {tuple((base, -power) for base, power in common): 1.0}
             yield call("mul", write_sum({common: 1.0}), write_sum(_each_times(terms, inverse)))

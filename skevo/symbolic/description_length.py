@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skevo.formulas.evaluation import evaluate
-from skevo.formulas.formula import Formula
+from skevo.formulas.formula import Formula, number
 from skevo.formulas.functions import BUILT_IN
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper
@@ -156,6 +156,8 @@ def description_length(
         costs, degrees = zip(
             *[describe(each, above | {kind}) for each in part.operands], strict=True
         )
+        if part.operator == "div" and part.operands[0] == number(1):
+            own -= _ONE  # A reciprocal is only a power.
         if part.function is None:
             return own + costs[0], degrees[0]
         own += _style_cost(part) + (0.0 if X is None else _cost_on_rows(part, X))

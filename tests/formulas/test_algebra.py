@@ -29,6 +29,7 @@ parse = Parser("abc").parse
         ("tanh(-a)*cos(-b)", "-cos(b)*tanh(a)"),
         ("sqrt(a**2)", "sqrt(a**2)"),
         ("2.5*(a*b*c + 1.2)/c", "3/c + 2.5*a*b"),
+        ("-a*(b - c)", "a*(c - b)"),
         ("a*b + a*c", "a*(b + c)"),
         ("c**2*(a + b)/(b*(a + c**2/b))", "c**2*(a + b)/(a*b + c**2)"),
     ],

@@ -48,6 +48,7 @@ def test_the_law_comes_back_in_its_own_form(regressor, law, low, high, absolute,
     [
         ("3*exp(-(x - 6.2)**2/1.5)", "3*exp(-0.6667*(x - 6.2)**2)"),
         ("x**5 - 3*x**3 + 2*x - 7", "2*x - 3*x**3 + x**5 - 7"),
+        ("a*b*(1/c - 1/d)", "a*b*(1/c - 1/d)"),
         ("4.2e9*x", "4.2e+09*x"),
     ],
 )

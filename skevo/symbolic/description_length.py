@@ -156,8 +156,8 @@ def description_length(
         costs, degrees = zip(
             *[describe(each, above | {kind}) for each in part.operands], strict=True
         )
-        if part.operator == "div" and part.operands[0] == number(1):
-            own -= _ONE  # A reciprocal is only a power.
+        if part.operator == "div" and part.operands[0] == number(1) and "div" not in above:
+            own -= _ONE  # A reciprocal is only a power, unless it makes a compound fraction.
         if part.function is None:
             return own + costs[0], degrees[0]
         own += _style_cost(part) + (0.0 if X is None else _cost_on_rows(part, X))

@@ -56,6 +56,12 @@ def test_an_exact_law_is_written_as_people_write_it(law, text):
     assert PORTSRegressor(random_state=1).fit(*measure(law, 0, 10)).formula_ == text
 
 
+def test_a_saturation_curve_is_no_compound_fraction():
+    X, y = measure("213*s/(s + 0.064)", 0.02, 1.1, absolute=0.1, n_rows=16)
+    formula = PORTSRegressor(random_state=0).fit(X, y).formula_
+    assert NUMBER.sub("#", formula) == "#*s/(s + #)"
+
+
 def test_squared_error_means_plain_least_squares():
     X, y = measure("3.7*x", 1, 300, relative=0.1)
     plain = PORTSRegressor(loss="squared_error", max_size=3, random_state=0).fit(X, y)

@@ -50,6 +50,8 @@ def _as_float(text: str) -> float:
 def _to_json(value: Any) -> Any:
     """Spell what JSON lacks or may lose, such as arrays and NaN, as dicts with a `$` key."""
     if isinstance(value, dict):
+        if any(not isinstance(key, str) or key.startswith("$") for key in value):
+            return {"$dict": _to_json(list(map(list, value.items())))}  # Its keys are a user's.
         return {key: _to_json(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_to_json(item) for item in value]
@@ -76,6 +78,10 @@ def _from_json(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     entries = {key: _from_json(item) for key, item in value.items()}
+    if "$dict" in entries:
+        pairs = read_list(entries, "$dict", list)
+        require(all(len(p) == 2 and isinstance(p[0], str | int) for p in pairs), "a key is wrong")
+        return dict(pairs)
     if "$tuple" in entries:
         return tuple(read(entries, "$tuple", list))
     for key, kind in ("$float", float), ("$int", int):

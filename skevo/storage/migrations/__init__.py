@@ -4,10 +4,10 @@ A migration takes plain data to plain data, and imports nothing of the engines, 
 their redesigns. A new format adds a module here, and its `upgrade` to `_UPGRADES`.
 """
 
-from skevo.storage.migrations import format_1
+from skevo.storage.migrations import format_1, format_2
 from skevo.storage.state import State, read_integer, read_state
 
-_UPGRADES = {1: format_1.upgrade}
+_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade}
 FORMAT_VERSION = len(_UPGRADES) + 1
 
 

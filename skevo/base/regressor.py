@@ -82,7 +82,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array-like or data frame of shape (n_samples, n_features)
-            Numbers, booleans, text or categories, with or without gaps.
+            Numbers, booleans, text, categories, dates or durations, with or without gaps.
         y : array-like of shape (n_samples,)
             The target, without gaps.
         sample_weight : array-like of shape (n_samples,), default=None
@@ -137,7 +137,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         """The columns whose values the search was not given: identifiers, constants and copies."""
         table = self._table
         given = {feature.column for feature in table.features if feature.kind != "missing"}
-        gaps_say_all = {column.name for column in table.columns if column.holds == "numbers"}
+        gaps_say_all = {column.name for column in table.columns if column.holds != "categories"}
         return [
             column.name
             for column in table.columns
@@ -149,7 +149,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         """The table of each `effect(column)` in the model, by category; a gap's entry is NaN."""
         features = [self._table.features[index] for index in self._model.features]
         return {
-            each.column: pd.Series(each.arguments[0], name=each.text).rename_axis(each.column)
+            each.subject: pd.Series(each.arguments[0], name=each.text).rename_axis(each.subject)
             for each in features
             if each.kind == "effect"
         }
@@ -168,13 +168,13 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         return sympy_expression(self._model.steps, self._model.features, self._table)
 
     def to_python(self) -> str:
-        """Write the model as Python source that needs only NumPy.
+        """Write the model as Python source that needs only NumPy and the standard library.
 
         Returns
         -------
         str
             A module that defines `predict(X)`, for a data frame, a dict of columns or a 2-D array.
-            It treats gaps, categories and undefined rows as this estimator does.
+            It treats gaps, categories, dates and undefined rows as this estimator does.
         """
         model = self._model
         return python_source(model.steps, model.features, self._table, self._fitted.target_mean)

@@ -23,7 +23,7 @@ def to_latex(formula: Formula, features: Sequence[Feature]) -> str:
 
 def _label(feature: Feature) -> str:
     is_test = feature.kind in ("indicator", "equals")
-    return f"({feature.column} = {feature.arguments[0]})" if is_test else feature.label
+    return f"({feature.subject} = {feature.arguments[0]})" if is_test else feature.label
 
 
 def _as_text(name: str) -> str:

@@ -1,19 +1,22 @@
-"""Write a fitted model as Python source that needs only NumPy.
+"""Write a fitted model as Python source that needs only NumPy and the standard library.
 
 Names and categories enter the source only through `repr`, so they stay text whatever they hold.
 """
 
+import ast
 import inspect
-import re
 from collections.abc import Sequence
 from textwrap import indent
-from typing import Any
 
 from skevo.formulas.evaluation import to_statements
 from skevo.formulas.formula import Formula
-from skevo.tables import encoders
+from skevo.tables import encoders, time_encoders
 from skevo.tables.features import Feature
+from skevo.tables.parts import UNITS, Part
 from skevo.tables.table import BLOCK_ROWS, Table
+from skevo.tables.times import expected_cells
+
+_STANDARD_MODULES = ("datetime", "math", "zoneinfo")
 
 _PREDICT = '''\
 {imports}import numpy as np
@@ -21,7 +24,7 @@ _PREDICT = '''\
 
 def predict(X):
     """Predict from a data frame, a dict of columns or a 2-D array."""
-    features = [
+{times}    features = [
 {features}    ]
     y = np.empty(len(next(iter(X.values()))) if isinstance(X, dict) else len(X))
     with np.errstate(all="ignore"):
@@ -37,14 +40,17 @@ def model({arguments}):
     return y
 
 
-def column(X, name, position, dtype=None):
+def find(X, name, position):
     if {is_read_by_name}:
         cells = X[name]
-        cells = cells.iloc[:, 0] if np.ndim(cells) > 1 else cells  # The name is repeated.
-    elif hasattr(X, "iloc"):
-        cells = X.iloc[:, position]
-    else:
-        cells = np.asarray(X, None if hasattr(X, "shape") else object)[:, position]
+        return cells.iloc[:, 0] if np.ndim(cells) > 1 else cells  # The name is repeated.
+    if hasattr(X, "iloc"):
+        return X.iloc[:, position]
+    return np.asarray(X, None if hasattr(X, "shape") else object)[:, position]
+
+
+def column(X, name, position, dtype=None):
+    cells = find(X, name, position)
     if dtype is object:
         cells = cells.to_pylist() if hasattr(cells, "to_pylist") else list(cells)
     return np.asarray(cells, dtype)
@@ -63,32 +69,68 @@ def python_source(
         for statement in to_statements(step, names, name)
     )
     used = [table.features[index] for index in features]
+    positions = sorted({table.positions[feature.column] for feature in used})
+    times = "".join(_reading(table, at) for at in positions if table.columns[at].holds_times)
+    encodings = "".join(f"{_encoding(feature, table)},\n" for feature in used)
+    helpers = _sources_called_by(times + encodings)
+    code = "".join([statements, *helpers])
+    imports = "".join(f"import {name}\n" for name in _STANDARD_MODULES if f"{name}." in code)
     predict = _PREDICT.format(
-        imports="import math\n\n" if "math." in statements else "",
-        features="".join(f"        {_encoding(feature, table)},\n" for feature in used),
+        imports=imports and imports + "\n",
+        times=indent(times, " " * 4),
+        features=indent(encodings, " " * 8),
         block=BLOCK_ROWS,
         fallback=fallback,
         arguments=", ".join(inputs),
         statements=indent(statements, " " * 4),
         is_read_by_name="isinstance(X, dict)" + ' or hasattr(X, "columns")' * table.named,
     )
-    needed = {each for feature in used for each in _with_callees(feature.encoder)}
-    return "\n\n".join([predict, *sorted(map(inspect.getsource, needed))])
+    return "\n\n".join([predict, *helpers])
+
+
+def _reading(table: Table, position: int) -> str:
+    """Write the statements that read a column of times once for all of its features."""
+    column = table.columns[position]
+    arguments = expected_cells(column.holds, column.zone), f"Column {column.name!r} of X"
+    seconds = _call("read_seconds", f"find(X, {column.name!r}, {position})", *arguments)
+    clock = _call("wall_clock", f"seconds{position}", column.zone)
+    return f"seconds{position} = {seconds}\n" + f"clock{position} = {clock}\n" * bool(column.zone)
 
 
 def _encoding(feature: Feature, table: Table) -> str:
     position = table.positions[feature.column]
-    dtype = ", object" if table.columns[position].holds == "categories" else ""
-    cells = f"column(X, {feature.column!r}, {position}{dtype})"
-    return f"{feature.encoder.__name__}({', '.join([cells, *map(repr, feature.arguments)])})"
+    column = table.columns[position]
+    if column.holds_times:
+        cells = _part(feature.part, column.zone, position)
+    else:
+        dtype = ", object" if column.holds == "categories" else ""
+        cells = f"column(X, {feature.column!r}, {position}{dtype})"
+    return _call(feature.encoder.__name__, cells, *feature.arguments)
 
 
-def _with_callees(encoder: Any) -> set[Any]:
-    body = inspect.getsource(encoder).partition("\n")[2]
-    others = inspect.getmembers(encoders, inspect.isfunction)
-    callees = [_with_callees(each) for name, each in others if _calls(body, name)]
-    return {encoder}.union(*callees)
+def _part(part: Part | None, zone: str, position: int) -> str:
+    seconds = f"seconds{position}"
+    if part is None:
+        return seconds
+    if part.name in UNITS:
+        return _call("elapsed", seconds, part.origin(zone), UNITS[part.name])
+    codes = _call(part.name, f"clock{position}" if zone else seconds)
+    return _call("named", codes, part.names) if part.names else codes
 
 
-def _calls(source: str, name: str) -> bool:
-    return re.search(rf"(?<![\w.]){name}\(", source) is not None
+def _call(function: str, first: str, *literals: object) -> str:
+    return f"{function}({', '.join([first, *map(repr, literals)])})"
+
+
+def _sources_called_by(code: str) -> list[str]:
+    """Give the source of each encoder that the code calls, directly or through another."""
+    functions = vars(encoders) | vars(time_encoders)
+    sources: dict[str, str] = {}
+    unread = [code]
+    while unread:
+        for node in ast.walk(ast.parse(unread.pop())):
+            match node:
+                case ast.Call(ast.Name(name)) if name in functions and name not in sources:
+                    sources[name] = inspect.getsource(functions[name])
+                    unread.append(sources[name])
+    return sorted(sources.values())

@@ -40,7 +40,7 @@ def plot_fit(
     """
     predictions, measured = model.predict(X), np.asarray(y, float).ravel()
     front, table = model._front, model._table
-    is_curve = len(front.features) == 1 and table.features[front.features[0]].is_number
+    is_curve = [table.features[at].kind for at in front.features] in (["number"], ["fill_gaps"])
     x = np.hstack(list(table.blocks(Frame(X), front.features)))[0] if is_curve else predictions
     grid = np.union1d(np.linspace(x.min(), x.max(), _CURVE_POINTS), x)
     with np.errstate(all="ignore"):

@@ -1,9 +1,8 @@
-"""Read one column as numbers or as categories, and refuse what could be misread.
+"""Read one column as numbers, categories or times, and refuse what could be misread.
 
 `what` names the column in errors, as in "Column 'weight'" or "y".
 """
 
-import datetime
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
@@ -14,8 +13,9 @@ from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.tables.encoders import is_gap
+from skevo.tables.times import TIME_TYPES, Times, times_as_found
 
-Cells: TypeAlias = NDArray[Any] | pd.Categorical
+Cells: TypeAlias = NDArray[Any] | pd.Categorical | pd.arrays.DatetimeArray
 Category = str | int | float
 
 # A few values such as "4wd" or "36 months" are categories; more than this many are measurements.
@@ -25,7 +25,6 @@ _MOST_WORDINGS = 0.2
 # The first distinct values of a text column are enough to tell what it holds.
 _VALUES_INSPECTED = 300
 _NUMBERS = (Real, Decimal, np.bool_)
-_TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, pd.Period)
 _OR_DECLARE = " If it holds categories, give it the dtype 'category'."
 
 
@@ -34,23 +33,25 @@ class Categories(NamedTuple):
 
     codes: NDArray[np.intp]
     values: list[Category]
+    order: tuple[Category, ...] = ()  # These are all the declared values, if they are ordered.
 
 
-Parsed: TypeAlias = Doubles | Categories
+Parsed: TypeAlias = Doubles | Categories | Times
 
 
 def as_found(cells: Cells, what: str) -> Parsed:
-    """Read a training column as numbers or as categories, whichever it holds."""
-    if isinstance(cells, pd.Categorical):
-        values = np.asarray(cells.categories)
-        is_measured = cells.categories.dtype.kind in "mM" or (
-            values.dtype.kind == "f" and (values % 1 != 0).any()
-        )
-        return as_numbers(cells, what) if is_measured else trimmed(as_categories(cells, what))
+    """Read a training column as numbers, categories or times, whichever it holds."""
+    is_declared = isinstance(cells, pd.Categorical)
+    if (cells.categories if is_declared else cells).dtype.kind in "mM":  # type: ignore[union-attr]
+        return times_as_found(cells, what)
+    if is_declared:
+        return _as_declared(cells, what)
     if cells.dtype != object or _holds_plain_numbers(cells):
         return as_numbers(cells, what)
     codes, found = _factorize(cells, what)
-    if all(_is_number(value) or is_gap(value) for value in found) or _has_times(found):
+    if _has_times(found):
+        return times_as_found(cells, what)
+    if all(_is_number(value) or is_gap(value) for value in found):
         return as_numbers(cells, what)
     column = trimmed(Categories(codes, list(map(_as_category, found))))
     _refuse_written_measurements(column, what)
@@ -96,6 +97,27 @@ def trimmed(column: Categories) -> Categories:
     return Categories(np.array([*(places.get(v, -1) for v in trimmed), -1])[column.codes], values)
 
 
+def comparable(column: Parsed) -> NDArray[Any]:
+    """Give values that are equal where the cells are, as gaps in numbers would not be."""
+    if isinstance(column, Categories):
+        return column.codes
+    numbers = column.seconds if isinstance(column, Times) else column
+    return np.where(np.isnan(numbers), np.inf, numbers) if np.isnan(numbers).any() else numbers
+
+
+def _as_declared(cells: pd.Categorical, what: str) -> Doubles | Categories:
+    """Read a column of the dtype `category`. Fractions there are measurements all the same."""
+    values = np.asarray(cells.categories)
+    if values.dtype.kind == "f" and (values % 1 != 0).any():
+        return as_numbers(cells, what)
+    column = trimmed(as_categories(cells, what))
+    if not cells.ordered:
+        return column
+    declared = trimmed(as_categories(values, what))
+    order = dict.fromkeys(declared.values[code] for code in declared.codes if code >= 0)
+    return column._replace(order=tuple(order))
+
+
 def _refuse_written_measurements(column: Categories, what: str) -> None:
     """Refuse text that is mostly dates, numbers, or numbers in a shared wording."""
     counts = np.bincount(column.codes + 1)[1:]
@@ -111,7 +133,10 @@ def _refuse_written_measurements(column: Categories, what: str) -> None:
     if mostly(dated.notna()):
         dates = pd.to_datetime(dated, format="mixed", errors="coerce", utc=True)
         if mostly(dates.dt.year > 1):
-            raise _dates_error(what, _OR_DECLARE)
+            raise ValueError(
+                f"{what} holds dates or times as text, which can be read in several ways. Convert "
+                f"it with pandas.to_datetime or pandas.to_timedelta.{_OR_DECLARE}"
+            )
     # Currency signs and separators go; a range's dash or a bound's sign keeps "5-9" a category.
     bare = texts.str.replace("\N{MINUS SIGN}", "-").str.replace(r"[^\w<>()\[\]/+-]", "", regex=True)
     is_written = pd.to_numeric(bare, errors="coerce").notna() & texts.str.contains(r"\d")
@@ -128,7 +153,7 @@ def _refuse_written_measurements(column: Categories, what: str) -> None:
 def _as_category(value: Any) -> Category:
     if isinstance(value, bool | np.bool_):
         return bool(value)
-    if isinstance(value, Integral):
+    if isinstance(value, Integral) and not isinstance(value, np.timedelta64):
         return int(value)
     if isinstance(value, float | np.floating) and np.isfinite(value):
         return int(value) if value.is_integer() else float(value)
@@ -155,13 +180,13 @@ def _is_number(value: Any) -> bool:
 
 
 def _has_times(values: list[Any]) -> bool:
-    return any(isinstance(value, _TIMES) for value in values[:_VALUES_INSPECTED])
+    return any(isinstance(value, TIME_TYPES) for value in values[:_VALUES_INSPECTED])
 
 
-def _dates_error(what: str, otherwise: str = "") -> ValueError:
+def _dates_error(what: str) -> ValueError:
     return ValueError(
-        f"{what} holds dates or times. Turn them into the numbers that matter, such as days "
-        f"since a start or the month, or drop them.{otherwise}"
+        f"{what} holds dates or durations where numbers are expected. Turn them into numbers, "
+        "as by dividing a duration by pandas.Timedelta(days=1)."
     )
 
 

@@ -6,6 +6,7 @@ sees effects that were estimated without it (cross-fitting), so its own target c
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,10 +27,18 @@ _LINEAR_ROWS, _FARTHEST = 20_000, 5.0
 _LEAST_VARIANCE = 1e-4
 
 
+class Estimate(NamedTuple):
+    """The effects of one grouping of the rows."""
+
+    by_code: Doubles
+    cross_fitted: Doubles  # This is each row's effect, as estimated without that row.
+    gain: float  # This is the deviance that the cross-fitted effects explain.
+
+
 def estimate_effects(
     rows: TrainingRows, covariates: Sequence[int], groupings: Sequence[Codes]
-) -> list[tuple[Doubles, Doubles]]:
-    """Give, for each grouping, the effect of each code and each row's cross-fitted effect."""
+) -> list[Estimate]:
+    """Estimate the effects of all groupings together, by backfitting."""
     centre, spread = mean_and_spread(rows.y, rows.weight)
     y = (rows.y - centre) / (spread or 1.0)
     linear = _LinearModel(rows, covariates)
@@ -41,11 +50,17 @@ def estimate_effects(
             partial[index] = residuals + fitted[index]
             fitted[index] = _shrunk_means(rows, codes, partial[index], n_folds=0)[codes, 0]
             residuals = partial[index] - fitted[index]
-    tables = [_shrunk_means(rows, *each, _FOLDS) for each in zip(groupings, partial, strict=True)]
-    return [
-        (spread * table[:, 0], spread * table[codes, _folds(rows)])
-        for table, codes in zip(tables, groupings, strict=True)
-    ]
+    estimates = []
+    for codes, values in zip(groupings, partial, strict=True):
+        table = _shrunk_means(rows, codes, values, _FOLDS)
+        cross_fitted = table[codes, _folds(rows)]
+        gain = _deviance(rows, values) - _deviance(rows, values - cross_fitted)
+        estimates.append(Estimate(spread * table[:, 0], spread * cross_fitted, gain))
+    return estimates
+
+
+def _deviance(rows: TrainingRows, residuals: Doubles) -> float:
+    return rows.n_observations * math.log(max(float(rows.weight @ residuals**2), 1e-300))
 
 
 def _folds(rows: TrainingRows) -> Codes:

@@ -69,6 +69,12 @@ def indicator(cells: np.ndarray, category: object, *rivals: object) -> np.ndarra
     return effect(cells, {category: 1.0} | dict.fromkeys(rivals, 0.0)) > 0
 
 
+def rank(cells: np.ndarray, order: tuple[object, ...], fill: float) -> np.ndarray:
+    """Give each category's place in the order, from 1, and `fill` for a gap or a new one."""
+    places = effect(cells, {category: place for place, category in enumerate(order, 1)})
+    return np.where(places > 0, places, fill)
+
+
 def equals(cells: np.ndarray, text: str) -> np.ndarray:
     """Mark the cells that are spelled exactly so, as models of format 1 match categories."""
     return np.array([str(c) == text and (isinstance(c, str) or not is_gap(c)) for c in cells])

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -11,13 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
-from skevo.tables.cells import Categories, Parsed
+from skevo.tables.cells import Categories, Parsed, comparable
 from skevo.tables.encoders import aliases
 from skevo.tables.features import Feature
 from skevo.tables.frames import Frame
+from skevo.tables.part_choice import choose_parts
 from skevo.tables.sorting import sort_rows
-from skevo.tables.statistics import weighted_median
+from skevo.tables.statistics import tame_range, weighted_median
 from skevo.tables.table import Column, Table
+from skevo.tables.times import Times
 
 # All of these numbers are rules of thumb.
 # Up to so many categories, indicators alone are short enough, and no column is an identifier.
@@ -27,9 +30,8 @@ MOST_INDICATORS = 32
 _LEAST_SHARE = 0.005
 # A column in which any value has so many distinct rows is no identifier.
 _COMMON_ROWS = 10
-# A cell is wild if the gap before it is so many times as wide as the range of the other cells,
-# and if at most this share of the weight lies out there.
-_WILD_GAP, _WILD_SHARE = 10, 0.25
+# Cells far from the others are wild only if at most this share of the weight lies out there.
+_WILD_SHARE = 0.25
 
 
 def learn_table(frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles) -> Table:
@@ -37,10 +39,9 @@ def learn_table(frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles)
 
     @cache
     def distinct_rows() -> NDArray[np.intp]:
-        keys = [each.codes if isinstance(each, Categories) else each for each in parsed]
-        order, starts = sort_rows([y, *keys])
-        # With no other column to tell rows apart, those that repeat are taken for no copies.
-        return order[starts] if len(parsed) > 1 else order
+        order, starts = sort_rows([y, *map(comparable, parsed)])
+        # With only a category to tell rows apart, those that repeat are taken for no copies.
+        return order if len(parsed) == 1 and isinstance(parsed[0], Categories) else order[starts]
 
     features: list[Feature] = []
     columns: list[Column] = []
@@ -48,6 +49,8 @@ def learn_table(frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles)
     for name, column in zip(frame.names, parsed, strict=True):
         if isinstance(column, Categories):
             offered = _category_features(name, column, weight, distinct_rows)
+        elif isinstance(column, Times):
+            offered = _time_features(name, column, weight, len(distinct_rows()))
         else:
             offered = _number_features(name, column, weight)
         kept = [feature for feature in offered if is_new(feature, column)]
@@ -64,6 +67,8 @@ def learn_table(frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles)
 def _describe(name: str, column: Parsed) -> Column:
     if isinstance(column, Categories):
         return Column(name, "categories")
+    if isinstance(column, Times):
+        return replace(_describe(name, column.seconds), holds=column.holds, zone=column.zone)
     return Column(name, "numbers", float(np.nanmin(column)), float(np.nanmax(column)))
 
 
@@ -78,7 +83,7 @@ def _number_features(name: str, values: Doubles, weight: Doubles) -> Iterator[Fe
     if has_gaps:
         yield Feature("missing", name)
     distinct = np.unique(values)
-    low, high = -_last_tame(-distinct[::-1]), _last_tame(distinct)
+    low, high = tame_range(distinct)
     is_wild = (values < low) | (values > high)
     if is_wild.any() and weight[is_wild].sum() <= _WILD_SHARE * weight.sum():
         # The column itself stays, since a law may hold out there too.
@@ -92,12 +97,23 @@ def _number_features(name: str, values: Doubles, weight: Doubles) -> Iterator[Fe
                 yield Feature("indicator", name, (float(code),))
 
 
-def _last_tame(distinct: Doubles) -> float:
-    """Find the last of some rising values before the first wide gap in their upper half."""
-    start, middle = (len(distinct) - 1) // 4, max(len(distinct) // 2, 1)
-    upper = distinct[middle:] / 2
-    is_wide = np.diff(upper) / _WILD_GAP > upper[:-1] - distinct[start] / 2
-    return float(distinct[middle + is_wide.argmax()] if is_wide.any() else distinct[-1])
+def _time_features(name: str, times: Times, weight: Doubles, n_rows: int) -> Iterator[Feature]:
+    for part, has_indicators in choose_parts(times, n_rows):
+        values = part.of(times)
+        if isinstance(values, Categories):
+            marked = values.values if has_indicators else []
+            features = [Feature("effect", name, ({},))]
+            features += [Feature("indicator", name, (category,)) for category in marked]
+        else:
+            features = list(_number_features(name, values, weight))
+        yield from (replace(each, part=part) for each in features if each.kind != "missing")
+    yield Feature("missing", name)
+
+
+def _rank_feature(name: str, column: Categories, weight: Doubles) -> Feature:
+    ranks = Feature("rank", name, (column.order, np.nan)).encode(column)
+    is_known = column.codes >= 0
+    return Feature("rank", name, (column.order, weighted_median(ranks[is_known], weight[is_known])))
 
 
 def _category_features(
@@ -106,6 +122,8 @@ def _category_features(
     totals = np.bincount(column.codes + 1, weight, len(column.values) + 1)
     share, has_gaps = (totals[1:] / totals.sum()).round(12), bool(totals[0])
     codes = np.flatnonzero(totals[1:])
+    if column.order and len(codes) > 2:
+        yield _rank_feature(name, column, weight)
     if len(codes) > _FEW_CATEGORIES:
         rows = distinct_rows() if len(codes) > MOST_INDICATORS else slice(None)
         if _is_identifier(np.bincount(column.codes[rows] + 1)[1:]):
@@ -144,6 +162,7 @@ def _novelty_test() -> Callable[[Feature, Parsed], bool]:
     alike: defaultdict[tuple[Any, ...], list[NDArray[Any]]] = defaultdict(list)
 
     def is_new(feature: Feature, column: Parsed) -> bool:
+        column = feature.source(column)
         is_effect = feature.kind == "effect" and isinstance(column, Categories)
         values = column.codes if is_effect else feature.encode(column)  # type: ignore[union-attr]
         lowest, highest = values.argmin(), values.argmax()

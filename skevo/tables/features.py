@@ -7,9 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.formulas.printing import quoted
-from skevo.storage.state import State, read, read_list, read_real, read_text, require
+from skevo.kernels.arrays import Doubles
+from skevo.storage.state import State, read, read_list, read_real, read_state, read_text, require
 from skevo.tables import encoders
 from skevo.tables.cells import Categories, Category, Parsed
+from skevo.tables.parts import Part
+from skevo.tables.times import Times
 
 # Each kind's encoder, and the names under which that function's arguments are stored.
 _KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -20,16 +23,21 @@ _KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "indicator": (encoders.indicator, ("categories",)),
     "equals": (encoders.equals, ("categories",)),
     "effect": (encoders.effect, ("effects",)),
+    "rank": (encoders.rank, ("order", "fill")),
 }
 
 
 @dataclass(frozen=True)
 class Feature:
-    """A column, named as in formulas, and the arguments of the encoder that is applied to it."""
+    """A column, named as in formulas, and the arguments of the encoder that is applied to it.
+
+    Of dates or durations, the encoder is applied to a `part`, such as the weekday.
+    """
 
     kind: str
     column: str
     arguments: tuple[Any, ...] = ()
+    part: Part | None = None
 
     @property
     def encoder(self) -> Any:
@@ -38,16 +46,16 @@ class Feature:
     @property
     def is_number(self) -> bool:
         """Whether it is the column itself, but for the filling of gaps."""
-        return self.encoder is encoders.fill_gaps
+        return self.encoder is encoders.fill_gaps and not self.part
 
     @property
     def needs_numbers(self) -> bool:
-        return self.is_number or self.kind == "clip"
+        return self.encoder in (encoders.fill_gaps, encoders.clip)
 
     @property
     def categories(self) -> list[Category | None]:
         """The categories that it tells apart."""
-        if self.kind == "effect":
+        if self.kind in ("effect", "rank"):
             return list(self.arguments[0])
         return [] if self.needs_numbers else list(self.arguments)
 
@@ -62,7 +70,19 @@ class Feature:
         """How it stands in a plot or a table, where the name needs no quotes."""
         return self._write(self.column)
 
+    @property
+    def subject(self) -> str:
+        """The label of what is encoded: the column, or its part."""
+        return self._subject(self.column)
+
+    def source(self, column: Parsed) -> Doubles | Categories:
+        """Give what is encoded: the column, or its part."""
+        if isinstance(column, Times):
+            return self.part.of(column) if self.part else column.seconds
+        return column
+
     def encode(self, column: Parsed) -> NDArray[Any]:
+        column = self.source(column)
         if isinstance(column, Categories):
             # The entry after the last is the one that a gap's code, -1, picks.
             values = np.array([*column.values, None], object)
@@ -75,7 +95,11 @@ class Feature:
             arguments = [arguments]
         elif self.kind == "effect":
             arguments = [[list(pair) for pair in arguments[0].items()]]
+        elif self.kind == "rank":
+            arguments[0] = list(arguments[0])
         named = dict(zip(_KINDS[self.kind][1], arguments, strict=True))
+        if self.part:
+            named["part"] = dict(vars(self.part))
         return {"kind": self.kind, "column": self.column, **named}
 
     @classmethod
@@ -89,12 +113,20 @@ class Feature:
         elif _KINDS[kind][1] == ("categories",):
             arguments = tuple(map(_read_category, read(state, "categories", list)))
             require(len(arguments) == 1 or (arguments and kind == "indicator"), "no category")
+        elif kind == "rank":
+            order = tuple(map(_read_category, read(state, "order", list)))
+            arguments = order, read_real(state, "fill")
         else:
             arguments = tuple(read_real(state, name) for name in _KINDS[kind][1])
-        return cls(kind, read_text(state, "column"), arguments)
+        part = Part.from_state(read_state(state, "part")) if "part" in state else None
+        return cls(kind, read_text(state, "column"), arguments, part)
 
-    def _write(self, name: str) -> str:
-        if self.is_number:
+    def _subject(self, column: str) -> str:
+        return self.part.write(column) if self.part else column
+
+    def _write(self, column: str) -> str:
+        name = self._subject(column)
+        if self.encoder is encoders.fill_gaps:
             return name
         if self.kind in ("indicator", "equals"):
             return f"{name} == {_literal(self.arguments[0])}"

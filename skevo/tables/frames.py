@@ -76,6 +76,8 @@ def cells_of(column: Any, what: str) -> Cells:
     dtype = getattr(column, "dtype", None)
     if isinstance(dtype, pd.CategoricalDtype):
         return pd.Categorical(column)
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return pd.array(column)
     if not isinstance(dtype, np.dtype):
         series = nw.from_native(column, allow_series=True, pass_through=True)
         if isinstance(series, nw.Series):
@@ -93,9 +95,29 @@ def _series_cells(series: nw.Series[Any], what: str) -> Cells:
         raise TypeError(f"{what} is nested. Split it into plain columns.")
     if dtype.is_float() or (dtype.is_integer() and not series.null_count()):
         return series.to_numpy()
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        in_utc = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.array(in_utc).tz_localize("UTC").tz_convert(dtype.time_zone)
+    if dtype in (nw.Datetime, nw.Duration):
+        return series.to_numpy()
+    if dtype == nw.Date:
+        return series.cast(nw.Datetime("ms")).to_numpy()
     # An array of floats could hold neither a large integer beside a gap nor a category's gap.
     cells = np.fromiter(series.to_list(), object, len(series))
-    return pd.Categorical(cells) if dtype in (nw.Categorical, nw.Enum) else cells
+    if dtype not in (nw.Categorical, nw.Enum):
+        return cells
+    order = _declared_order(series)
+    return pd.Categorical(cells, order, ordered=order is not None)
+
+
+def _declared_order(series: nw.Series[Any]) -> list[Any] | None:
+    """List the categories of a polars Enum or of an ordered Arrow dictionary."""
+    if isinstance(series.dtype, nw.Enum):
+        return list(series.dtype.categories)
+    if series.implementation.is_polars():
+        return None
+    dictionary = series.alias("cells").to_frame().to_arrow()["cells"].combine_chunks()
+    return dictionary.dictionary.drop_null().to_pylist() if dictionary.type.ordered else None
 
 
 def read_target(y: Any, n_rows: int) -> Doubles:
@@ -103,6 +125,11 @@ def read_target(y: Any, n_rows: int) -> Doubles:
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     cells: NDArray[Any] = np.asarray(cells_of(y, "y"))
+    if cells.ndim == 2 and cells.shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array, but has {cells.shape[1]} columns. To fit a model to each "
+            "target, wrap the estimator in sklearn.multioutput.MultiOutputRegressor."
+        )
     if cells.ndim != 1:
         cells = column_or_1d(cells, warn=True)
     return _read_complete(cells, "y", n_rows)

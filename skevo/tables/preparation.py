@@ -6,7 +6,6 @@ the search the very same rows, in the same order.
 
 import math
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +14,8 @@ from numpy.typing import NDArray
 from skevo.checks.parameters import check_memory
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import scramble
-from skevo.tables.cells import Categories, Parsed, as_found, trimmed
-from skevo.tables.effects import estimate_effects
+from skevo.tables.cells import Categories, Parsed, as_found, comparable, trimmed
+from skevo.tables.effect_features import with_effects, without_idle_seasons
 from skevo.tables.evidence import count_observations
 from skevo.tables.feature_choice import learn_table
 from skevo.tables.frames import Frame, read_target, read_weights
@@ -40,6 +39,7 @@ def prepare(
     weight = np.ldexp(given, -exponent)
     used = slice(None) if weight.all() else weight > 0
     target, weight = target[used], weight[used]
+    is_new = table is None
     if table is None:
         found = [_take(as_found(c, frame.describe(at)), used) for at, c in enumerate(frame)]
         table = learn_table(frame, found, target, weight)
@@ -49,14 +49,14 @@ def prepare(
         columns = {name: _take(_reread(table, frame, name), used) for name in table.positions}
 
     key = _keys(table, columns, target)
-    order, starts = sort_rows([key, target, *map(_comparable, columns.values())])
+    order, starts = sort_rows([key, target, *map(comparable, columns.values())])
     taken, repeats = order[starts], np.diff(starts, append=len(order)).astype(float)
     weight = np.add.reduceat(weight[order], starts)
     for name in columns:
         columns[name] = _take(columns[name], taken)
     heaviest = np.ldexp(weight.max(), np.clip(exponent, -100, 100))
     weight = _rounded(weight / weight.max())
-    cells = list(map(_comparable, columns.values()))
+    cells = list(map(comparable, columns.values()))
     counts, n_observations = count_observations(
         cells, target[taken], repeats, weight, heaviest, _count_levels(columns)
     )
@@ -69,7 +69,9 @@ def prepare(
     rows = TrainingRows(
         X, target[taken], weight / weight.mean(), n_observations, counts, key[taken]
     )
-    return _with_effects(table, rows, columns)
+    if is_new:
+        table, rows = without_idle_seasons(table, rows, columns)
+    return with_effects(table, rows, columns)
 
 
 def _rounded(weight: Doubles) -> Doubles:
@@ -92,13 +94,6 @@ def _take(column: Parsed, rows: Any) -> Parsed:
     )
 
 
-def _comparable(column: Parsed) -> NDArray[Any]:
-    """Give values that are equal where the cells are, as gaps in numbers would not be."""
-    if isinstance(column, Categories):
-        return column.codes
-    return np.where(np.isnan(column), np.inf, column) if np.isnan(column).any() else column
-
-
 def _keys(table: Table, columns: dict[str, Parsed], y: Doubles) -> NDArray[np.uint64]:
     key = _bits(table.target, y).astype(np.uint64)
     for name, column in columns.items():
@@ -113,7 +108,7 @@ def _bits(described: Column, column: Parsed) -> NDArray[np.uint32]:
     if isinstance(column, Categories):
         texts = [ascii(value).casefold().encode() for value in [*column.values, None]]
         return np.array(list(map(zlib.crc32, texts)), np.uint32)[column.codes]
-    place = _comparable(column) - described.low
+    place = comparable(column) - described.low
     place /= (described.high - described.low) or 1.0
     bits = (place.astype(np.float32) + np.float32(0)).view(np.uint32)
     return (bits + (1 << _IGNORED_BITS - 1)) >> _IGNORED_BITS
@@ -123,31 +118,8 @@ def _count_levels(columns: dict[str, Parsed]) -> float:
     """Count the combinations that the columns can take, if all are categories or flags."""
     n_levels = 1.0
     for column in columns.values():
-        levels = len(np.unique(_comparable(column)))
+        levels = len(np.unique(comparable(column)))
         if levels > 2 and not isinstance(column, Categories):
             return math.inf
         n_levels *= levels
     return n_levels
-
-
-def _with_effects(
-    table: Table, rows: TrainingRows, columns: dict[str, Parsed]
-) -> tuple[Table, TrainingRows]:
-    grouped = {
-        index: column
-        for index, feature in enumerate(table.features)
-        if feature.kind == "effect" and isinstance(column := columns[feature.column], Categories)
-    }
-    if not grouped:
-        return table, rows
-    names = {table.features[index].column for index in grouped}
-    covariates = [at for at, feature in enumerate(table.features) if feature.column not in names]
-    estimates = estimate_effects(rows, covariates, [each.codes + 1 for each in grouped.values()])
-    features = list(table.features)
-    for (index, column), (effects, cross_fitted) in zip(grouped.items(), estimates, strict=True):
-        categories = [None, *column.values]
-        seen = np.unique(column.codes + 1).tolist()
-        by_category = {categories[code]: float(effects[code]) for code in seen}
-        features[index] = replace(features[index], arguments=(by_category,))
-        rows.X[index], rows.effects[index] = cross_fitted, effects[column.codes + 1]
-    return replace(table, features=features), rows

@@ -8,6 +8,8 @@ from skevo.kernels.arrays import Doubles
 
 # A normal distribution's standard deviation is so many median absolute deviations.
 _NORMAL_SPREAD_PER_MAD = 1.4826
+# A value is wild if the gap before it is so many times as wide as the range of the other values.
+_WILD_GAP = 10
 
 
 def mean_and_spread(values: Doubles, weight: Doubles) -> tuple[float, float]:
@@ -36,3 +38,16 @@ def median_and_spread(values: Doubles, weight: Doubles) -> tuple[float, float]:
     median = weighted_median(values, weight)
     deviation = _NORMAL_SPREAD_PER_MAD * weighted_median(np.abs(values - median), weight)
     return median, deviation or mean_and_spread(values, weight)[1]
+
+
+def tame_range(distinct: Doubles) -> tuple[float, float]:
+    """Give the range of some rising values, without the wild ones at either end."""
+    return -_last_tame(-distinct[::-1]), _last_tame(distinct)
+
+
+def _last_tame(distinct: Doubles) -> float:
+    """Find the last of some rising values before the first wide gap in their upper half."""
+    start, middle = (len(distinct) - 1) // 4, max(len(distinct) // 2, 1)
+    upper = distinct[middle:] / 2
+    is_wide = np.diff(upper) / _WILD_GAP > upper[:-1] - distinct[start] / 2
+    return float(distinct[middle + is_wide.argmax()] if is_wide.any() else distinct[-1])

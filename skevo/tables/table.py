@@ -11,12 +11,15 @@ from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.storage.state import State, read, read_list, read_real, read_text, require
-from skevo.tables.cells import Parsed, as_categories, as_numbers
+from skevo.tables.cells import Cells, Parsed, as_categories, as_numbers
 from skevo.tables.features import Feature
 from skevo.tables.frames import Frame
+from skevo.tables.times import as_times, is_zone
 
 # So many rows are predicted at a time, which keeps a model's intermediate arrays in the cache.
 BLOCK_ROWS = 8192
+
+_HOLDINGS = ("numbers", "categories", "dates", "durations", "nothing")
 
 
 @dataclass(frozen=True)
@@ -24,16 +27,35 @@ class Column:
     """A column's name in formulas, what it holds, and the training range of its numbers."""
 
     name: str
-    holds: str  # This is "numbers" or "categories", or "nothing" if the column is ignored.
+    holds: str  # This is one of `_HOLDINGS`, and "nothing" if the column is ignored.
     low: float = 0.0
     high: float = 0.0
+    zone: str = ""  # This is the time zone of its dates, if they have one.
+
+    @property
+    def holds_times(self) -> bool:
+        return self.holds in ("dates", "durations")
+
+    def read(self, cells: Cells, what: str) -> Parsed:
+        """Read new cells as the kind that the column was in training."""
+        if self.holds_times:
+            return as_times(cells, what, self.holds, self.zone)
+        return (as_numbers if self.holds == "numbers" else as_categories)(cells, what)
+
+    def to_state(self) -> State:
+        state = dict(vars(self))
+        if self.holds != "dates":
+            del state["zone"]
+        return state
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         holds = read_text(state, "holds")
-        require(holds in ("numbers", "categories", "nothing"), f"no column holds {holds!r}")
+        require(holds in _HOLDINGS, f"no column holds {holds!r}")
         ends = read_real(state, "low"), read_real(state, "high")
-        return cls(read_text(state, "name"), holds, *ends)
+        zone = read_text(state, "zone") if holds == "dates" else ""
+        require(not zone or is_zone(zone), f"this machine knows no time zone {zone!r}")
+        return cls(read_text(state, "name"), holds, *ends, zone)
 
 
 @dataclass(frozen=True)
@@ -59,8 +81,7 @@ class Table:
     def parse(self, frame: Frame, name: str) -> Parsed:
         """Read a column as the kind that it was in training."""
         position = self.positions[name]
-        read_as = as_numbers if self.columns[position].holds == "numbers" else as_categories
-        return read_as(frame[position], frame.describe(position))
+        return self.columns[position].read(frame[position], frame.describe(position))
 
     def blocks(self, frame: Frame, chosen: Sequence[int]) -> Iterator[Doubles]:
         """Yield the `chosen` features as a (len(chosen), n_rows) array for each block of rows."""
@@ -80,8 +101,8 @@ class Table:
 
     def to_state(self) -> State:
         return {
-            "columns": [dict(vars(column)) for column in self.columns],
-            "target": dict(vars(self.target)),
+            "columns": [column.to_state() for column in self.columns],
+            "target": self.target.to_state(),
             "features": [feature.to_state() for feature in self.features],
             "labels": self.labels,
             "named": self.named,
@@ -100,17 +121,24 @@ class Table:
             require(len(read_list(state, "labels", str)) == len(table.columns), "a label is lost")
         for feature in table.features:
             require(feature.column in table.positions, f"there is no column {feature.column!r}")
-            holds = table.columns[table.positions[feature.column]].holds
-            needs = "numbers" if feature.needs_numbers else holds
-            needs = "categories" if feature.kind == "effect" else needs
-            require(holds == needs, f"{feature.text} needs a column of {needs}")
+            _check_source(feature, table.columns[table.positions[feature.column]].holds)
         return table
 
     def _encode(self, frame: Frame, features: list[Feature]) -> list[NDArray[Any]]:
-        """Encode these features. The other columns of numbers are only checked."""
+        """Encode these features. The other columns of numbers or times are only checked."""
         wanted = dict.fromkeys(feature.column for feature in features)
         parsed = {name: self.parse(frame, name) for name in wanted}
         for name, position in self.positions.items():
-            if name not in parsed and self.columns[position].holds == "numbers":
+            if name not in parsed and self.columns[position].holds != "categories":
                 self.parse(frame, name)
         return [feature.encode(parsed[feature.column]) for feature in features]
+
+
+def _check_source(feature: Feature, holds: str) -> None:
+    """Check that a stored feature can be made from a column that `holds` such cells."""
+    if part := feature.part:
+        require(holds == part.needs, f"{feature.text} needs a column of {part.needs}")
+        holds = "categories" if part.names else "numbers"
+    needs = "numbers" if feature.needs_numbers else holds
+    needs = "categories" if feature.kind in ("effect", "rank") else needs
+    require(holds == needs, f"{feature.text} needs a column of {needs}")

@@ -146,7 +146,7 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
 
     @property
     def effects_(self) -> dict[str, pd.Series]:
-        """The table of each `effect(column)` in the model, by category; a gap's entry is NaN."""
+        """The table of each `effect(...)` in the model, by category; a gap's entry is NaN."""
         features = [self._table.features[index] for index in self._model.features]
         return {
             each.subject: pd.Series(each.arguments[0], name=each.text).rename_axis(each.subject)

@@ -1,4 +1,4 @@
-"""Fill in a table's effects from its training rows, and drop the seasons that show none."""
+"""Fill in a table's effects from its training rows, and review its seasons by them."""
 
 from dataclasses import replace
 
@@ -6,11 +6,14 @@ import numpy as np
 
 from skevo.tables.cells import Categories, Parsed
 from skevo.tables.effects import Estimate, estimate_effects
+from skevo.tables.features import Feature, encode_rows
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 # A season's effect must explain this much deviance, which is AIC's price for one number.
 _LEAST_GAIN = 2.0
+# Each way of naming a day gives at most so many indicators, which is a rule of thumb.
+_MOST_HOLIDAYS = 8
 
 
 def with_effects(
@@ -27,22 +30,34 @@ def with_effects(
     return replace(table, features=features), rows
 
 
-def without_idle_seasons(
+def review_seasons(
     table: Table, rows: TrainingRows, columns: dict[str, Parsed]
 ) -> tuple[Table, TrainingRows]:
-    """Drop the effects of calendar parts that predict nothing.
+    """Drop the calendar's effects that predict nothing, and give each holiday an indicator.
 
-    A search would scale such noise up and fit it, which does harm on later dates.
+    A search would scale up the noise of an idle effect and fit it, which harms later dates. A
+    holiday has too few rows for cross-fitting, which shrinks it far more than `predict` does.
     """
     grouped = _groupings(table, columns)
-    seasons = [index for index in grouped if table.features[index].part]
-    if not seasons:
+    if not any(table.features[index].part for index in grouped):
         return table, rows
-    estimates = _estimate(table, rows, grouped)
-    idle = {index for index in seasons if estimates[index].gain < _LEAST_GAIN}
-    kept = [index for index in range(len(table.features)) if index not in idle]
-    features = [table.features[index] for index in kept]
-    return replace(table, features=features), replace(rows, X=rows.X[kept])
+    estimates, features = _estimate(table, rows, grouped), []
+    for index, feature in enumerate(table.features):
+        is_season = feature.part and index in estimates
+        features += _reviewed(feature, estimates[index]) if is_season else [feature]
+    X = encode_rows(features, columns, len(rows.y))
+    return replace(table, features=features), replace(rows, X=X)
+
+
+def _reviewed(effect: Feature, estimate: Estimate) -> list[Feature]:
+    assert effect.part
+    kept = [effect] if estimate.gain >= _LEAST_GAIN else []
+    if effect.part.is_holiday:
+        # The code 0 is a gap's.
+        codes = np.sort(estimate.exceptions[estimate.exceptions > 0][:_MOST_HOLIDAYS])
+        days = [effect.part.names[code - 1] for code in codes]
+        kept += [replace(effect, kind="indicator", arguments=(day,)) for day in days]
+    return kept
 
 
 def _groupings(table: Table, columns: dict[str, Parsed]) -> dict[int, Categories]:
@@ -61,11 +76,16 @@ def _estimate(
     if not grouped:
         return {}
     names = {table.features[index].column for index in grouped}
-    # A date's effects are estimated beside its trend, which they would otherwise take for a season.
+    # A date's effects are estimated beside its trend and holidays, which are no part of a season.
     covariates = [
         index
         for index, feature in enumerate(table.features)
-        if feature.column not in names or (feature.part and feature.part.start)
+        if feature.column not in names or _is_trend_or_holiday(feature)
     ]
     estimates = estimate_effects(rows, covariates, [each.codes + 1 for each in grouped.values()])
     return dict(zip(grouped, estimates, strict=True))
+
+
+def _is_trend_or_holiday(feature: Feature) -> bool:
+    part = feature.part
+    return bool(part and (part.start or (part.is_holiday and feature.kind == "indicator")))

@@ -25,6 +25,8 @@ _BACKFITTING_ROUNDS = 6
 _LINEAR_ROWS, _FARTHEST = 20_000, 5.0
 # The effects' variance is at least this share of the noise's, so that none is exactly 0.
 _LEAST_VARIANCE = 1e-4
+# An exception's squared z-score is so many times the largest that chance would give.
+_BEYOND_CHANCE = 1.5
 
 
 class Estimate(NamedTuple):
@@ -33,6 +35,35 @@ class Estimate(NamedTuple):
     by_code: Doubles
     cross_fitted: Doubles  # This is each row's effect, as estimated without that row.
     gain: float  # This is the deviance that the cross-fitted effects explain.
+    exceptions: Codes  # These codes lie further from the others than chance allows, furthest first.
+
+
+class _Summary(NamedTuple):
+    """Each array has a row for each code: its figure, and then that without each fold in turn."""
+
+    means: Doubles
+    size: Doubles  # This is the effective number of rows.
+    own_noise: Doubles  # This is the variance within the category, or `noise` if that is larger.
+    prior: float  # This is the variance between categories.
+    noise: float  # This is the variance within them.
+
+    @property
+    def chance(self) -> float:
+        """The squared z-score that the most extreme of so many codes reaches by chance."""
+        return 2 * math.log(len(self.means) + 1)
+
+    def shrunk_means(self) -> Doubles:
+        means, size = self.means, self.size
+        # One category that stands far out, on several rows, is not shrunk for the others' sake.
+        standing_out = means**2 - self.chance * self.own_noise / np.maximum(size, 1)
+        variance = np.maximum(self.prior, standing_out * np.clip(size - 2, 0, 1))
+        return means * size * variance / np.maximum(size * variance + self.noise, 1e-300)
+
+    def exceptions(self) -> Codes:
+        means, size = self.means[:, 0], self.size[:, 0]
+        variance = self.prior + self.own_noise[:, 0] / np.maximum(size, 1)
+        codes = np.flatnonzero((means**2 > _BEYOND_CHANCE * self.chance * variance) & (size > 1.5))
+        return codes[np.argsort(-np.abs(means[codes]), kind="stable")]
 
 
 def estimate_effects(
@@ -48,14 +79,17 @@ def estimate_effects(
         residuals = linear.residuals(y - fitted.sum(axis=0))
         for index, codes in enumerate(groupings):
             partial[index] = residuals + fitted[index]
-            fitted[index] = _shrunk_means(rows, codes, partial[index], n_folds=0)[codes, 0]
+            fitted[index] = _summarise(rows, codes, partial[index]).shrunk_means()[codes, 0]
             residuals = partial[index] - fitted[index]
-    estimates = []
+    estimates, folds = [], 1 + (rows.key % np.uint64(_FOLDS)).astype(np.intp)
     for codes, values in zip(groupings, partial, strict=True):
-        table = _shrunk_means(rows, codes, values, _FOLDS)
-        cross_fitted = table[codes, _folds(rows)]
-        gain = _deviance(rows, values) - _deviance(rows, values - cross_fitted)
-        estimates.append(Estimate(spread * table[:, 0], spread * cross_fitted, gain))
+        summary = _summarise(rows, codes, values, folds)
+        table = summary.shrunk_means()
+        crossed = table[codes, folds]
+        gain = _deviance(rows, values) - _deviance(rows, values - crossed)
+        estimates.append(
+            Estimate(spread * table[:, 0], spread * crossed, gain, summary.exceptions())
+        )
     return estimates
 
 
@@ -63,20 +97,20 @@ def _deviance(rows: TrainingRows, residuals: Doubles) -> float:
     return rows.n_observations * math.log(max(float(rows.weight @ residuals**2), 1e-300))
 
 
-def _folds(rows: TrainingRows) -> Codes:
-    return 1 + (rows.key % np.uint64(_FOLDS)).astype(np.intp)
-
-
-def _shrunk_means(rows: TrainingRows, codes: Codes, values: Doubles, n_folds: int) -> Doubles:
-    """Give a row for each code: its shrunk mean, and then that without each fold in turn."""
+def _summarise(
+    rows: TrainingRows, codes: Codes, values: Doubles, folds: Codes | None = None
+) -> _Summary:
+    """Summarise the values by code. `folds` gives each row's fold, from 1."""
     n_codes, weight = codes.max() + 1, rows.weight
 
     def sums(each: Doubles) -> Doubles:
+        whole = np.bincount(codes, each, n_codes).astype(float)[:, None]
+        if folds is None:
+            return whole
         # Of a row that stands for several observations, only one is held out.
-        places = codes * (n_folds + 1) + _folds(rows) * bool(n_folds)
-        held_out = np.bincount(places, each / rows.counts * bool(n_folds), n_codes * (n_folds + 1))
-        whole = np.bincount(codes, each, n_codes).astype(float)
-        return whole[:, None] - held_out.reshape(n_codes, -1)
+        places = codes * (_FOLDS + 1) + folds
+        held_out = np.bincount(places, each / rows.counts, n_codes * (_FOLDS + 1))
+        return whole - held_out.reshape(n_codes, -1)
 
     total, n_rows = sums(weight), sums(rows.counts)
     is_seen = (n_rows > 0.5) & (total > 0)
@@ -86,11 +120,8 @@ def _shrunk_means(rows: TrainingRows, codes: Codes, values: Doubles, n_folds: in
     size = np.minimum(size, n_rows)
     scatter = np.maximum(sums(weight * values**2) / total - means**2, 0.0) * size
     prior, noise = _variance_components(means[:, 0], size[:, 0], scatter[:, 0])
-    # One category that stands far out, on several rows, is not shrunk for the others' sake.
     own_noise = np.maximum(noise, scatter / np.maximum(size - 1, 1))
-    standing_out = means**2 - 2 * math.log(n_codes + 1) * own_noise / np.maximum(size, 1)
-    variance = np.maximum(prior, standing_out * np.clip(size - 2, 0, 1))
-    return means * size * variance / np.maximum(size * variance + noise, 1e-300)
+    return _Summary(means, size, own_noise, prior, noise)
 
 
 def _variance_components(means: Doubles, size: Doubles, scatter: Doubles) -> tuple[float, float]:

@@ -89,9 +89,9 @@ def _number_features(name: str, values: Doubles, weight: Doubles) -> Iterator[Fe
         # The column itself stays, since a law may hold out there too.
         digits = 1 - math.floor(math.log10(max(high / 2 - low / 2, 1e-300)))
         margin = 0.5 * 10.0**-digits
-        yield Feature(
-            "clip", name, (round(low - margin, digits), round(high + margin, digits), fill)
-        )
+        # Adding 0 keeps an end from being shown as -0.
+        ends = round(low - margin, digits) + 0, round(high + margin, digits) + 0
+        yield Feature("clip", name, (*ends, fill))
         for code in {distinct[0], distinct[-1]} - {low, high}:
             if np.count_nonzero(values == code) > 1:  # It is a code, such as -999 for a gap.
                 yield Feature("indicator", name, (float(code),))

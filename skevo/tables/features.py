@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.checks.parameters import check_memory
 from skevo.formulas.printing import quoted
 from skevo.kernels.arrays import Doubles
 from skevo.storage.state import State, read, read_list, read_real, read_state, read_text, require
@@ -132,6 +133,15 @@ class Feature:
             return f"{name} == {_literal(self.arguments[0])}"
         shown = map(_literal, self.arguments[:2] if self.kind == "clip" else ())
         return f"{self.kind}({', '.join([name, *shown])})"
+
+
+def encode_rows(features: list[Feature], columns: dict[str, Parsed], n_rows: int) -> Doubles:
+    """Give the features of the training columns, as an array of shape (n_features, n_rows)."""
+    check_memory(8 * len(features) * n_rows, "Use fewer rows or columns of X.")
+    X = np.empty((len(features), n_rows))
+    for values, feature in zip(X, features, strict=True):
+        values[:] = feature.encode(columns[feature.column])
+    return X
 
 
 def _literal(value: Category) -> str:

@@ -16,6 +16,8 @@ from skevo.tables.times import Times
 _LEAST_UNITS = 3
 # A part needs so many distinct rows for each category, or for each that a number is reckoned as.
 _ROWS_PER_CATEGORY, _CATEGORIES_PER_NUMBER = 3, 5
+# A day of the year needs fewer, since one holiday may stand far out on two rows.
+_ROWS_PER_HOLIDAY = 1.25
 # Categories have indicators beside their effect if there are so many rows for each.
 _ROWS_PER_INDICATOR = 10
 _MONTH = YEAR / 12
@@ -54,8 +56,8 @@ _SEASONS = (
     _Season("year_cos", 11.5 * _MONTH, _MONTH),
     _Season("month", 11.5 * _MONTH, _MONTH, has_indicators=True),
     _Season("week_of_year", 11.5 * _MONTH, WEEK),
-    _Season("month_and_day", 2.5 * YEAR, DAY),
-    _Season("nth_weekday", 2.5 * YEAR, DAY),
+    _Season("month_and_day", 23.5 * _MONTH, DAY),
+    _Season("nth_weekday", 23.5 * _MONTH, DAY),
 )
 
 
@@ -67,7 +69,9 @@ def choose_parts(times: Times, n_rows: int) -> Iterator[tuple[Part, bool]]:
     # A stand-in such as 9999-12-31 says nothing of the span.
     first, last = tame_range(clock)
     if times.holds == "durations":
-        yield Part(_unit(min(max(-first, last), YEAR))), False
+        unit = _unit(max(-first, last))
+        # `years(wait)` would read as a date's year.
+        yield Part("days" if unit == "years" else unit), False
         return
     yield _trend(first, last), False
     step = _step(clock)
@@ -76,7 +80,8 @@ def choose_parts(times: Times, n_rows: int) -> Iterator[tuple[Part, bool]]:
             continue
         part = Part(season.name)
         n_categories = _count_categories(part.of(times))
-        if n_categories > 1 and n_rows >= _ROWS_PER_CATEGORY * n_categories:
+        least_rows = _ROWS_PER_HOLIDAY if part.is_holiday else _ROWS_PER_CATEGORY
+        if n_categories > 1 and n_rows >= least_rows * n_categories:
             yield part, season.has_indicators and n_rows >= _ROWS_PER_INDICATOR * n_categories
 
 

@@ -76,6 +76,11 @@ class Part:
         return CALENDAR[self.name].names if self.name in CALENDAR else ()
 
     @property
+    def is_holiday(self) -> bool:
+        """Whether its categories are single days of the year."""
+        return self.name in ("month_and_day", "nth_weekday")
+
+    @property
     def needs(self) -> str:
         """What its column must hold."""
         return "dates" if self.start or self.name in CALENDAR else "durations"

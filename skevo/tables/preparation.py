@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.checks.parameters import check_memory
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import scramble
 from skevo.tables.cells import Categories, Parsed, as_found, comparable, trimmed
-from skevo.tables.effect_features import with_effects, without_idle_seasons
+from skevo.tables.effect_features import review_seasons, with_effects
 from skevo.tables.evidence import count_observations
 from skevo.tables.feature_choice import learn_table
+from skevo.tables.features import encode_rows
 from skevo.tables.frames import Frame, read_target, read_weights
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sorting import sort_rows
@@ -62,15 +62,12 @@ def prepare(
     )
     del cells
 
-    check_memory(8 * len(table.features) * len(taken), "Use fewer rows or columns of X.")
-    X = np.empty((len(table.features), len(taken)))
-    for values, feature in zip(X, table.features, strict=True):
-        values[:] = feature.encode(columns[feature.column])
+    X = encode_rows(table.features, columns, len(taken))
     rows = TrainingRows(
         X, target[taken], weight / weight.mean(), n_observations, counts, key[taken]
     )
     if is_new:
-        table, rows = without_idle_seasons(table, rows, columns)
+        table, rows = review_seasons(table, rows, columns)
     return with_effects(table, rows, columns)
 
 

@@ -7,16 +7,19 @@ clock in the column's time zone. NaN is a gap in both.
 
 import datetime
 import zoneinfo
+from typing import Any
 
 import numpy as np
 
 from skevo.tables.encoders import is_gap
 
 
-def read_seconds(column: object, expected: str, what: str) -> np.ndarray:
+def read_seconds(column: "Any", expected: str, what: str) -> np.ndarray:
     """Read any library's column as seconds, if `kind_of_time` is as `expected` in every cell."""
+    dtype: Any = getattr(column, "dtype", getattr(column, "type", None))
+    if hasattr(dtype, "value_type"):  # NumPy loses a dictionary's gaps.
+        return read_seconds(column.cast(dtype.value_type), expected, what)
     # Each library hands NumPy its dates in UTC, and keeps the zone in its own type.
-    dtype = getattr(column, "dtype", getattr(column, "type", None))
     has_zone = getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None)
     cells = np.asarray(column, getattr(dtype, "base", None) if has_zone else None)
     if cells.dtype.kind in "mM":

@@ -39,7 +39,7 @@ class Times:
 
 def times_as_found(cells: Any, what: str) -> Times:
     """Read a training column as dates in their own zone, or as durations, whichever it holds."""
-    column = _compact(cells)[0]
+    column = pd.Series(_compact(cells)[0])
     # A typed column's first cell speaks for all.
     known = column.dropna()[: None if column.dtype == object else 1]
     known = [cell for cell in known if isinstance(cell, TIME_TYPES)]
@@ -75,9 +75,11 @@ def is_zone(name: str) -> bool:
     return True
 
 
-def _compact(cells: Any) -> tuple[pd.Series, Any]:
+def _compact(cells: Any) -> tuple[Any, Any]:
     """Give the cells in the form that is quickest to read, and each row's place there."""
     rows: Any = slice(len(cells))
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return cells, rows
     if isinstance(cells, pd.Categorical):
         cells, rows = cells.categories, cells.codes
     elif cells.dtype == object and pd.api.types.infer_dtype(cells) in ("date", "time", "period"):

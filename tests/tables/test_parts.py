@@ -3,6 +3,7 @@
 import copy
 import datetime
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -121,13 +122,30 @@ def shop():
     return pd.DataFrame({"sold on": dates}), y
 
 
-def test_the_trend_the_week_and_holidays_go_on_in_later_years(line, shop):
+@pytest.mark.parametrize("n_years", [2, 3, 10])
+def test_the_trend_the_week_and_holidays_go_on_in_later_years(line, shop, n_years):
+    X, y = (each[-365 * n_years :] for each in shop)
     later = pd.date_range("2021", "2022-12-31", tz="America/Chicago")
-    found = line.fit(*shop).predict(pd.DataFrame({"sold on": later}))
+    found = line.fit(X, y).predict(pd.DataFrame({"sold on": later}))
     assert np.abs(found - sales_on(later)).max() < 1
-    assert line.effects_["month_and_day(sold on)"].idxmin() == "Dec 25"
-    assert line.effects_["nth_weekday(sold on)"].idxmax() == "4th Thu of Nov"
-    assert list(line.effects_["weekday(sold on)"].index[:3]) == ["Mon", "Tue", "Wed"]
+    assert [text for text in line._table.texts if re.match(r"\((month_and|nth)", text)] == [
+        "(month_and_day('sold on') == 'Dec 25')",
+        "(nth_weekday('sold on') == '4th Thu of Nov')",
+    ]
+
+
+def test_a_seasons_effects_are_named_and_in_the_calendars_order(line, shop):
+    effects = line.fit(*shop).effects_["weekday(sold on)"]
+    assert list(effects.index[:3]) == ["Mon", "Tue", "Wed"]
+    assert effects["Sat"] - effects["Fri"] == pytest.approx(3, abs=0.1)
+
+
+def test_a_single_odd_day_is_no_holiday(line, shop):
+    X, y = shop
+    expected = line.fit(X, y)._table.texts
+    y[100] += 20
+    indicators = {text for text in line.fit(X, y)._table.texts if "==" in text}
+    assert indicators <= set(expected)
 
 
 def test_seasons_that_predict_nothing_have_no_effect(line, shop):

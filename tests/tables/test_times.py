@@ -53,6 +53,7 @@ ANY_FORM = {
     "polars": lambda t: pl.from_pandas(pandas(t)),
     "polars ns": lambda t: pl.from_pandas(pandas(t.dt.as_unit("ns"))),
     "pyarrow": lambda t: pa.table({"t": t}),
+    "pyarrow dictionary": lambda t: pa.table({"t": pa.array(t).dictionary_encode()}),
     "lists": lambda t: [[cell] for cell in t],
 }
 FORMS = {
@@ -149,6 +150,12 @@ def test_nanoseconds_count_in_a_duration(line):
     line.fit(X, 1e-9 * np.arange(20))
     for predict in line.predict, exported(line):
         assert_allclose(predict(X.astype(object)), 1e-9 * np.arange(20), atol=1e-15)
+
+
+def test_numpys_months_are_durations_of_one_length(line):
+    X = np.arange(20).astype("m8[M]")[:, None]
+    for predict in line.fit(X, np.arange(20)).predict, exported(line):
+        assert_allclose(predict(X), np.arange(20), atol=1e-9)
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])

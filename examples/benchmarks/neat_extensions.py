@@ -10,6 +10,7 @@ from skevo import NEATRegressor
 
 CHANGES = [
     {},
+    {"max_rules": 0},
     {"prune_probability": 0},
     {"activations": ("step",)},
     {"training_steps": 0},

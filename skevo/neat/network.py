@@ -1,5 +1,6 @@
 """The fitted network: arrays in the user's units, which predict in float64."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -35,13 +36,26 @@ class Wiring(NamedTuple):
     weight: Doubles
 
 
+class Limits(NamedTuple):
+    """The prediction is clipped to this range."""
+
+    low: float
+    high: float
+
+    def union(self, other: Self) -> Self:
+        return type(self)(min(self.low, other.low), max(self.high, other.high))
+
+
+NO_LIMITS = Limits(-math.inf, math.inf)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """A feed-forward network in the units of the training data.
 
     An input's value is `activation((column - centre) / scale)`. That of any other node is
-    `activation(bias + sum(weight * source))` over the links into it. The last node is the
-    prediction.
+    `activation(bias + sum(weight * source))` over the links into it. The last node, clipped to
+    `limits`, is the prediction.
 
     Attributes
     ----------
@@ -51,11 +65,14 @@ class Network:
     links : DataFrame
         A row for each link: `source` and `target` (names), `weight`, and `source_node` and
         `target_node` (rows of `nodes`, as a column may share its name with a node).
+    limits : tuple of float
+        The lowest and the highest prediction, `low` and `high`.
     """
 
     features: list[int]
     scaling: Scaling
     wiring: Wiring
+    limits: Limits = NO_LIMITS
     labels: Sequence[str] = ()  # The estimator fills in these names of the features.
 
     @property
@@ -92,7 +109,7 @@ class Network:
 
     @property
     def steps(self) -> list[Formula]:
-        """Each node is a formula of the steps before it, and an input's is its scaling."""
+        """The inputs' scalings, the other nodes and the limits are formulas of earlier steps."""
         n_inputs, (activations, biases, *links) = len(self.features), self.wiring
         steps = [self.scaling.formula(index, variable(index)) for index in range(n_inputs)]
         terms: list[list[Formula]] = [[] for _ in biases]
@@ -102,6 +119,9 @@ class Network:
             # The bias may dwarf the terms, so it is added last.
             z = call("add", total(summed), bias)
             steps.append(z if activation == IDENTITY else call(ACTIVATIONS[activation], z))
+        for name, limit in zip(("max", "min"), self.limits, strict=True):
+            if math.isfinite(limit):
+                steps.append(call(name, variable(n_inputs + len(steps) - 1), limit))
         return steps
 
     def __repr__(self) -> str:
@@ -115,7 +135,7 @@ class Network:
         y = np.empty(inputs.shape[1])
         values = np.empty((len(inputs) + len(self.wiring.bias), min(len(y), _ROWS_AT_ONCE)))
         _evaluate(self.wiring, np.ascontiguousarray(self.scaling.apply(inputs), float), values, y)
-        return y
+        return y.clip(*self.limits, out=y)
 
     def to_state(self, texts: Sequence[str]) -> State:
         return {
@@ -126,12 +146,14 @@ class Network:
             "source": compact(self.wiring.source),
             "target": compact(self.wiring.target),
             "weight": self.wiring.weight,
+            "limits": np.array(self.limits),
         }
 
     @classmethod
     def from_state(cls, state: State, texts: Sequence[str]) -> Self:
         inputs, known = read_list(state, "inputs", str), {t: at for at, t in enumerate(texts)}
         require(known.keys() >= set(inputs), "an input does not exist")
+        require(len(set(inputs)) == len(inputs), "an input is repeated")
         bias, weight = (read_array(state, key, float, [None]) for key in ("bias", "weight"))
         require(np.isfinite(bias).all() and np.isfinite(weight).all(), "a weight is not finite")
         activation = read_activations(state, len(bias))
@@ -141,7 +163,9 @@ class Network:
         require(in_range.all() and (np.diff(target) >= 0).all(), "the links form no network")
         scaling = scaling_from_state(read_state(state, "scaling"), len(inputs))
         wiring = Wiring(activation, bias, source, target, weight)
-        return cls([known[text] for text in inputs], scaling, wiring)
+        low, high = read_array(state, "limits", float, [2]).tolist()
+        require(low <= high and low < math.inf and high > -math.inf, "the limits hold no number")
+        return cls([known[text] for text in inputs], scaling, wiring, Limits(low, high))
 
     def _names(self) -> list[str]:
         inputs = self.labels or [f"x{feature}" for feature in self.features]

@@ -32,7 +32,8 @@ class NEATRegressor(EvolutionaryRegressor):
 
     By default, an ensemble of small populations grows and trains networks, each member on its own
     bag of the rows. The model is the average of their champions, which is itself one network, from
-    the generation with the lowest out-of-bag loss, refitted on all rows.
+    the generation with the lowest out-of-bag loss, refitted on all rows and joined by rules for
+    the sharp interactions that it misses.
     `NEATRegressor.published()` is the algorithm of Kusumoto and Thawonmas instead: one population,
     and random mutation alone.
 
@@ -61,7 +62,7 @@ class NEATRegressor(EvolutionaryRegressor):
         The chance that a child loses a weak link, and any node that only fed it.
     max_nodes : int, default=150
         The most hidden nodes in a genome.
-    activations : tuple of {"step", "bump", "relu", "logistic", "identity"}, \
+    activations : tuple of {"step", "bump", "relu", "logistic", "ramp", "identity"}, \
 default=("step", "bump", "relu")
         The functions that new nodes choose from.
     n_candidates : int, default=8
@@ -82,6 +83,10 @@ default=("step", "bump", "relu")
         table, a short `max_time` lowers it.
     patience : int or None, default=12
         Stop after this many generations without a lower loss.
+    max_rules : int, default=3000
+        The most rules, which are hidden nodes that each mark a conjunction of thresholds. They are
+        added after the evolution if they lower the held-out loss, and never outnumber
+        `n_runs * max_nodes`.
     max_time : float, default=None
         A limit in seconds, compiling aside.
     warm_start : bool, default=False
@@ -96,7 +101,7 @@ default=("step", "bump", "relu")
     Attributes
     ----------
     network_ : Network
-        The model, with the tables `nodes` and `links`.
+        The model, with the tables `nodes` and `links`, and the `limits` of its predictions.
     history_ : DataFrame
         A row for each generation. `loss` is its model's mean loss, out of bag if any rows are left
         out, and `best_loss` the lowest so far. `n_species` and `largest_species` are means over
@@ -140,6 +145,7 @@ default=("step", "bump", "relu")
         "validation_fraction": 0.0,
         "max_samples": None,
         "patience": None,
+        "max_rules": 0,
     }
 
     def __init__(
@@ -164,6 +170,7 @@ default=("step", "bump", "relu")
         validation_fraction: float = 0.25,
         max_samples: int | None = 4096,
         patience: int | None = 12,
+        max_rules: int = 3000,
         max_time: float | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
@@ -189,6 +196,7 @@ default=("step", "bump", "relu")
         self.validation_fraction = validation_fraction
         self.max_samples = max_samples
         self.patience = patience
+        self.max_rules = max_rules
         self.max_time = max_time
         self.warm_start = warm_start
         self.n_jobs = n_jobs
@@ -256,6 +264,7 @@ default=("step", "bump", "relu")
             validation_fraction=check_real("validation_fraction", self.validation_fraction, 0, 0.9),
             max_samples=self._limit("max_samples"),
             patience=self._limit("patience"),
+            max_rules=check_integer("max_rules", self.max_rules, 0),
         )
 
     def _probability(self, name: str) -> float:

@@ -34,6 +34,7 @@ class NEATSettings(NamedTuple):
     validation_fraction: float = 0.0
     max_samples: int = UNLIMITED
     patience: int = UNLIMITED
+    max_rules: int = 0
     # This is the prior's precision for links from features to the output, as ridge finds it.
     linear_penalty: float = 0.0
 

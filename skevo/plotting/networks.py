@@ -21,7 +21,7 @@ _MOST_NODES = 20  # No more inputs than this are drawn, and no more hidden nodes
 _MOST_LABELLED_LINKS = 20  # A network with more links has no weights written on it.
 _LONGEST_NAME = 24  # A longer name is cut short.
 _POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
-_MARKERS = {"logistic": "o", "step": "s", "bump": "^", "relu": "D", "identity": "h"}
+_MARKERS = {"logistic": "o", "step": "s", "bump": "^", "relu": "D", "ramp": "v", "identity": "h"}
 
 
 def plot_network(model: "NEATRegressor", ax: Axes | None = None) -> Axes:

@@ -16,6 +16,7 @@ FUNCTIONS = {
     "step": lambda z: z / (1 + abs(z)),
     "bump": lambda z: 1 / (1 + z**2),
     "relu": lambda z: np.maximum(z, 0),
+    "ramp": lambda z: np.clip(z, 0, 1),
 }
 
 

@@ -72,7 +72,7 @@ def test_the_tables_of_nodes_and_links_are_the_model(kit, table, model):
             into = links[links["target"] == node.name].itertuples()
             z = node.bias + sum(link.weight * values[link.source] for link in into)
         values[node.name] = kit.functions[node.activation](z)
-    assert values["y"] == pytest.approx(model.predict(X), abs=1e-9)
+    assert values["y"].clip(*network.limits) == pytest.approx(model.predict(X), abs=1e-9)
     assert model.complexity_ == len(links)
 
 

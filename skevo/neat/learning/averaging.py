@@ -1,4 +1,4 @@
-"""Turn the champions of the ensemble's members into the one network that is their average."""
+"""Turn genomes, such as the ensemble's champions, into the one network that is their average."""
 
 from collections.abc import Sequence
 
@@ -12,10 +12,10 @@ from skevo.tables.scaling import Scaling
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def average(genomes: Sequence[Genes], scaling: Scaling) -> Network:
-    """Give the network in the user's units, without the nodes and links that have no effect."""
+def average(genomes: Sequence[Genes], shares: Sequence[float], scaling: Scaling) -> Network:
+    """Weigh the genomes by their shares, in the user's units, and drop all that has no effect."""
     n_inputs = len(scaling.centre)  # The bias stands where the scaling has the target.
-    sources, targets, weights, activations = _join(genomes, n_inputs)
+    sources, targets, weights, activations = _join(genomes, shares, n_inputs)
     n_nodes = len(activations)
     weights[targets == n_nodes - 1] *= scaling.scale[-1]
     is_bias = sources == BIAS
@@ -35,11 +35,11 @@ def average(genomes: Sequence[Genes], scaling: Scaling) -> Network:
     return Network(features.tolist(), scaling[features], wiring)
 
 
-def _join(genomes: Sequence[Genes], n_inputs: int) -> tuple[NDArray, ...]:
+def _join(genomes: Sequence[Genes], shares: Sequence[float], n_inputs: int) -> tuple[NDArray, ...]:
     """List the sources, targets and weights of all links, and the activations of all nodes."""
     sources: list[NDArray] = [np.zeros(0, np.int64)]
     targets, weights, kinds = sources.copy(), [np.zeros(0)], [np.zeros(n_inputs, np.int64)]
-    for genome in genomes:
+    for genome, share in zip(genomes, shares, strict=True):
         shift = sum(map(len, kinds)) - n_inputs
         source, target = genome["source"].astype(np.int64), genome["target"].astype(np.int64)
         kind = genome["activation"][np.unique(target, return_index=True)[1]].astype(np.int64)
@@ -50,7 +50,7 @@ def _join(genomes: Sequence[Genes], n_inputs: int) -> tuple[NDArray, ...]:
         is_last = target == target[-1]
         sources.append(np.where(source < n_inputs, source, source + shift))
         targets.append(np.where(is_last, -1, target + shift))
-        weights.append(np.where(is_last, weight / len(genomes), weight))
+        weights.append(np.where(is_last, weight * share, weight))
         kinds.append(kind[:-1])
     activations = np.concatenate([*kinds, [IDENTITY]])
     all_targets = np.concatenate(targets) % len(activations)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,13 @@ from skevo.neat.learning.bags import Bagging
 from skevo.neat.learning.checkpoint import Checkpoint
 from skevo.neat.learning.evaluation import Buffers, new_buffers
 from skevo.neat.learning.founders import Ridge
+from skevo.neat.learning.last_pass import LastPass, last_pass_size
+from skevo.neat.learning.limits import find_limits
 from skevo.neat.learning.member import Member
-from skevo.neat.learning.preparation import prepare
+from skevo.neat.learning.preparation import prepare, rejoin
 from skevo.neat.learning.samples import RowBlocks
 from skevo.neat.learning.validation import Validation
-from skevo.neat.network import Network
+from skevo.neat.network import NO_LIMITS, Network
 from skevo.neat.settings import NEATSettings, is_guided
 from skevo.storage.state import State, require
 from skevo.tables.rows import TrainingRows
@@ -61,7 +64,7 @@ class Ensemble:
         fitted: Fitted | None,
     ) -> None:
         """Start on rows whose features `texts` names, or go on from an earlier fit."""
-        previous = None
+        started, previous = now(), None
         if fitted:
             previous = Checkpoint.from_state(fitted.population, texts, settings, seed)
         pool, scaling, ridge = prepare(rows, settings, loss, previous.scaling if previous else None)
@@ -69,12 +72,14 @@ class Ensemble:
             settings = settings._replace(linear_penalty=ridge.alpha / max(ridge.error, _EXACT_LOSS))
         self._rows, self._scaling, self._settings, self._loss = rows, scaling, settings, loss
         self._texts, self._pool = texts, pool
+        self._limits = find_limits(rows.y, ridge.error) if ridge else NO_LIMITS
         self._is_constant = bool((rows.y == scaling.centre[-1]).all())
 
         bagging = previous.bagging if previous else Bagging(seed)
         self._bagging = bagging.for_fit(pool.keys, settings.validation_fraction, settings.n_members)
         out_of_bag = self._bagging.out_of_bag(pool.keys, settings.n_members)
         self._validation = Validation(pool, out_of_bag, settings.max_samples, loss)
+        self._preparing_seconds = now() - started
         self._members: list[Member] = []
         rng = np.random.default_rng(seed)
         for index, is_out in enumerate(out_of_bag):
@@ -114,18 +119,14 @@ class Ensemble:
         }
 
     def finish(self, seconds: float) -> Network:
-        """Average the best champions, refitted on all rows for as long as `seconds` last.
-
-        Only copies are refitted, so a warm start validates no genome on a row that it has seen.
-        """
-        deadline = now() + seconds
-        genomes = [] if self._is_constant else self._best.copy()
-        if self._validation.is_out_of_bag and self._settings.training_steps and not self._is_exact:
-            for index, genome in enumerate(genomes):
-                if now() < deadline:
-                    sample = self._sample(index)
-                    genomes[index] = self._members[index].refit(genome, sample, self._buffers[0])
-        return average(genomes, self._scaling)
+        """Average the best champions, after a last pass for as long as `seconds` last."""
+        genomes = [] if self._is_constant else self._best
+        shares = [1 / len(self._best)] * len(genomes)
+        can_improve = genomes and self._validation.is_out_of_bag and not self._is_exact
+        # A last pass takes about as long to prepare as the evolution did.
+        if can_improve and seconds > self._preparing_seconds:
+            genomes, shares = self._last_pass(now() + seconds).improve(genomes)
+        return replace(average(genomes, shares, self._scaling), limits=self._limits)
 
     def records(self) -> dict[str, pd.DataFrame]:
         sizes = np.concatenate(self._species_sizes)
@@ -136,6 +137,12 @@ class Ensemble:
         populations = [m.population._replace(parents=m.population.current) for m in self._members]
         parts = self._texts, is_guided(self._settings), self._scaling, self._bagging, populations
         return Checkpoint(*parts, self._best, self._best_loss).to_state
+
+    def _last_pass(self, deadline: float) -> LastPass:
+        # One champion finds the hard rows, as the whole ensemble would take long on a large table.
+        scout, size = average(self._best[:1], [1.0], self._scaling), last_pass_size(self._settings)
+        pool = rejoin(self._rows, self._pool, scout, size, self._loss)
+        return LastPass(pool, self._bagging, self._settings, self._loss, deadline)
 
     def _sample(self, member: int, allowed: Any = True) -> RowBlocks:
         """Draw a member's own sample of the allowed observations."""
@@ -156,6 +163,8 @@ class Ensemble:
     def _resume(self, fitted: Fitted, previous: Checkpoint) -> None:
         self._generation, self.n_evaluations = len(fitted.history), fitted.n_evaluations
         self._species_sizes = [species_sizes(fitted).to_numpy()]
+        assert isinstance(fitted.model, Network)
+        self._limits = self._limits.union(fitted.model.limits)
         for index, genome in enumerate(previous.best):
             self._validation.observe(index, genome, self._buffers_for(1)[0])
         self._keep(previous.best, self._validation.loss())

@@ -11,10 +11,11 @@ from skevo.kernels.arrays import Floats, aligned_zeros
 from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, new_stream
 from skevo.kernels.simd import BLOCK, Lanes, load, store, total, zeros
+from skevo.losses import Loss
 from skevo.neat.activations import GAINS, activate
 from skevo.neat.evolution.genome import GENE, Genes, capacity
 from skevo.neat.evolution.population import Genomes, genome_of
-from skevo.neat.learning.samples import RowBlocks
+from skevo.neat.learning.samples import RowBlocks, reweighted
 from skevo.neat.settings import NEATSettings
 
 # A new node reads at most this many sources, the bias aside. It was chosen on the paper's tables.
@@ -56,6 +57,14 @@ def new_buffers(settings: NEATSettings, n_blocks: int) -> Buffers:
         np.zeros((2, MAX_FAN_IN + 1), GENE),
         Adam(*aligned_zeros(len(Adam._fields), capacity(settings.n_inputs, settings.max_nodes))),
     )
+
+
+def reweighted_for(genome: Genes, sample: RowBlocks, loss: Loss, buffers: Buffers) -> RowBlocks:
+    """Weigh the rows so that a step of least squares from this genome lowers `loss`."""
+    if loss.is_least_squares:
+        return sample
+    score(genome, sample, buffers)
+    return reweighted(sample, buffers.residuals, loss)
 
 
 @kernel

@@ -6,19 +6,14 @@ from dataclasses import dataclass
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.losses import Loss
-from skevo.neat.evolution.genome import Genes
 from skevo.neat.evolution.population import Genomes, Population
 from skevo.neat.evolution.reproduction import reproduce
 from skevo.neat.evolution.species import form_species, record_generation
-from skevo.neat.learning.evaluation import Buffers, fitness_of, score, score_all
+from skevo.neat.learning.evaluation import Buffers, reweighted_for, score_all
 from skevo.neat.learning.growth import grow_all
-from skevo.neat.learning.samples import RowBlocks, reweighted
-from skevo.neat.learning.training import train, train_champions
+from skevo.neat.learning.samples import RowBlocks
+from skevo.neat.learning.training import train_champions
 from skevo.neat.settings import NEATSettings
-
-# A refit takes this many times the steps of a generation. On the development tables, more steps
-# gain a little and cost time.
-_REFIT_LENGTH = 16
 
 
 @dataclass(eq=False)
@@ -32,7 +27,7 @@ class Member:
     def advance(self, generation: int, threads: Threads, buffers: Sequence[Buffers]) -> int:
         """Make and judge a generation, and return how many genomes were scored."""
         settings, n_scored = self.settings, self.settings.population_size
-        sample = self._reweighted(self.bag, self.population.champion, buffers[0])
+        sample = reweighted_for(self.population.champion, self.bag, self.loss, buffers[0])
         if generation > 0:
             key = derive_key(self.seed, generation, "birth")
             self.population = reproduce(self.population, settings, generation - 1, key)
@@ -45,25 +40,10 @@ class Member:
         record_generation(self.population)
         return n_scored
 
-    def refit(self, genome: Genes, sample: RowBlocks, buffers: Buffers) -> Genes:
-        """Train a copy of a genome on rows that need not be in the bag."""
-        genome, sample = genome.copy(), self._reweighted(sample, genome, buffers)
-        settings = self.settings._replace(
-            training_steps=_REFIT_LENGTH * self.settings.training_steps
-        )
-        train(genome, fitness_of(score(genome, sample, buffers)), 0, sample, buffers, settings)
-        return genome
-
     @property
     def work(self) -> float:
         """Scoring the population takes about this many elementary operations."""
         return float(self.population.current.individuals["n_genes"].sum()) * self.bag.target.size
-
-    def _reweighted(self, sample: RowBlocks, genome: Genes, buffers: Buffers) -> RowBlocks:
-        if self.loss.is_least_squares:
-            return sample
-        score(genome, sample, buffers)
-        return reweighted(sample, buffers.residuals, self.loss)
 
     def _score(
         self, sample: RowBlocks, key: int, threads: Threads, buffers: Sequence[Buffers]

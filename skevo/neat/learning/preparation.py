@@ -1,5 +1,6 @@
 """From the training rows to a pool of scaled observations, and a linear model to start from."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from skevo.neat.evolution.genome import BIAS, GENE, capacity
 from skevo.neat.learning.founders import Ridge, choose_ridge
 from skevo.neat.learning.samples import Indices, Pool
 from skevo.neat.learning.scaling import candidate_scalings, min_max_scaling
+from skevo.neat.network import Network
 from skevo.neat.settings import NEATSettings, is_guided
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import hard_rows, stratified_sample
@@ -53,6 +55,22 @@ def prepare(
     scaling = scaling or min_max_scaling(rows)
     pooled = stratified_sample(rows, _SPARE_ROWS * settings.n_members * size, hard)
     return Prepared(Pool(pooled, rows.key[hard], scaling), scaling, ridge)
+
+
+@np.errstate(all="ignore")
+def rejoin(rows: TrainingRows, pool: Pool, network: Network, size: int, loss: Loss) -> Pool:
+    """Give a pool of `size` rows or more, which has all those that a network gets badly wrong.
+
+    A linear model's errors hide the rare rows that matter only through an interaction.
+    """
+    if len(rows.y) <= size:
+        return pool
+    parts = np.array_split(rows.X, math.ceil((1 + rows.X.size) / _CELLS_AT_ONCE), axis=1)
+    predicted = np.concatenate([network.predict(part[network.features]) for part in parts])
+    residuals = (rows.y - predicted) / pool.scaling.scale[-1]
+    missed = hard_rows(rows.weight * loss.values(residuals), share=_SHARE_THAT_MATTERS)
+    hard = np.union1d(missed, np.flatnonzero(np.isin(rows.key, pool.hard_keys)))
+    return Pool(stratified_sample(rows, size, hard), rows.key[hard], pool.scaling)
 
 
 def _fit_pilot(

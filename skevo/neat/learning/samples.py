@@ -32,6 +32,10 @@ class RowBlocks(NamedTuple):
     n_rows: int
     n_observations: float
 
+    def flat(self, blocks: NDArray[Any]) -> Doubles:
+        """Give one value for each row, from an array that is laid out as `target` is."""
+        return blocks.ravel()[: self.n_rows].astype(float)
+
 
 def hashed(keys: Any) -> Any:
     """Turn an array of keys into other random keys. The key 0 stays 0."""
@@ -53,6 +57,7 @@ class Pool:
         keys = rows.key[row] ^ hashed(number.astype(np.uint64))
         order = np.argsort(keys, kind="stable")
         self.keys, self._row = keys[order], row[order]
+        self.hard_keys, self.scaling = hard_keys, scaling
         self._weight = (rows.weight / counts)[self._row]
         self._is_hard = np.isin(rows.key, hard_keys)[self._row]
         self._evidence = rows.n_observations / len(row)
@@ -95,9 +100,8 @@ def as_blocks(
 def as_table(sample: RowBlocks) -> tuple[Doubles, Doubles, Doubles]:
     """Return the inputs as (row, input), the target and the weights, without the filling."""
     inputs = sample.inputs.swapaxes(0, 1).astype(float, order="C")
-    target, weight = (part.ravel()[: sample.n_rows] for part in (sample.target, sample.weight))
     inputs = inputs.reshape(len(inputs), sample.target.size).T[: sample.n_rows]
-    return inputs, target.astype(float), weight.astype(float)
+    return inputs, sample.flat(sample.target), sample.flat(sample.weight)
 
 
 def reweighted(sample: RowBlocks, residuals: NDArray[Any], loss: Loss) -> RowBlocks:

@@ -1,5 +1,6 @@
 """Upgrade format 2 to format 3, whose formulas come with their functions and their constants."""
 
+from skevo.storage.migrations import format_2_networks
 from skevo.storage.state import State
 
 
@@ -7,6 +8,8 @@ def upgrade(state: State, defaults: State) -> State:
     if (fitted := state["fitted"]) is None:
         return state
     model = fitted["model"]
+    if "activation_names" in model:
+        return format_2_networks.upgrade(state)
     if "front" in model:
         front = [entry | {"constants": None} for entry in model["front"]]
         fitted = fitted | {"model": model | {"front": front, "functions": []}}

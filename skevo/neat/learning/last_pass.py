@@ -1,0 +1,105 @@
+"""After the evolution, refit the champions on all rows and add rules for what they miss."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from skevo.kernels.arrays import Doubles
+from skevo.kernels.clock import now
+from skevo.losses import Loss
+from skevo.neat.evolution.genome import Genes
+from skevo.neat.learning.bags import Bagging
+from skevo.neat.learning.evaluation import fitness_of, new_buffers, reweighted_for, score
+from skevo.neat.learning.rules.bins import find_bins
+from skevo.neat.learning.rules.blending import best_blend
+from skevo.neat.learning.rules.boosting import Booster, Predictions, split_into_folds
+from skevo.neat.learning.rules.conjunctions import as_genome
+from skevo.neat.learning.samples import Indices, Pool
+from skevo.neat.learning.training import train
+from skevo.neat.settings import UNLIMITED, NEATSettings
+
+# A refit takes this many times the steps of a generation. On the development tables, more steps
+# gain a little and cost time.
+_REFIT_LENGTH = 16
+# The rest are rules of thumb.
+_MOST_SAMPLES = 16  # The pass sees at most this many times `max_samples` rows.
+_MOST_INPUTS = 100  # Rules read at most so many inputs.
+# Rules are sought only if this share of the rows is out of some bag, and on at least so many rows.
+# On fewer, they did more harm than good.
+_LEAST_JUDGED, _FEWEST_ROWS = 0.8, 300
+
+
+def last_pass_size(settings: NEATSettings) -> int:
+    return min(_MOST_SAMPLES * settings.max_samples, UNLIMITED)
+
+
+class LastPass:
+    """Only copies are refitted, so a warm start validates no genome on a row that it has seen."""
+
+    def __init__(
+        self, pool: Pool, bagging: Bagging, settings: NEATSettings, loss: Loss, deadline: float
+    ) -> None:
+        chosen, weight = pool.draw(last_pass_size(settings))
+        self._sample, self._keys = pool.sample(chosen, weight), pool.keys[chosen]
+        self._out_of_bag = bagging.out_of_bag(self._keys, settings.n_members)
+        self._buffers = new_buffers(settings._replace(n_candidates=0), len(self._sample.target))
+        self._settings, self._loss = settings, loss
+        self._seed, self._deadline = bagging.seed, deadline
+
+    def improve(self, champions: Sequence[Genes]) -> tuple[list[Genes], list[float]]:
+        """Give the genomes of the model, and the share of each in its prediction."""
+        halfway = (now() + self._deadline) / 2  # The rules get the other half of the time.
+        refitted = [
+            self._refit(member, genome) if now() < halfway else genome
+            for member, genome in enumerate(champions)
+        ]
+        if booster := self._booster(refitted):
+            share, rules, _ = best_blend(self._predictions(champions, refitted), booster)
+            if rules:
+                genome = as_genome(rules, booster.bins, self._settings.n_inputs)
+                return [*refitted, genome], [share / len(refitted)] * len(refitted) + [1.0]
+        return refitted, [1 / len(refitted)] * len(refitted)
+
+    def _booster(self, genomes: Sequence[Genes]) -> Booster | None:
+        """Prepare to find rules, if they are wanted and can be validated in time."""
+        settings, is_judged = self._settings, self._out_of_bag.any(axis=0)
+        room = min(settings.max_rules, settings.n_members * settings.max_nodes)
+        can_validate = len(self._keys) >= _FEWEST_ROWS and is_judged.mean() >= _LEAST_JUDGED
+        if not (room and can_validate and settings.n_inputs > 1 and now() < self._deadline):
+            return None
+        bins = find_bins(self._sample, _most_read(genomes, settings.n_inputs))
+        folds = split_into_folds(self._keys) & is_judged
+        return Booster(self._sample, bins, folds, self._loss, room, self._seed, self._deadline)
+
+    def _refit(self, member: int, genome: Genes) -> Genes:
+        """Train a copy of a champion. Past `max_samples`, more rows bring no more steps."""
+        settings, buffers = self._settings, self._buffers
+        if not settings.training_steps:
+            return genome
+        genome, sample = genome.copy(), reweighted_for(genome, self._sample, self._loss, buffers)
+        length = _REFIT_LENGTH * math.sqrt(min(1, settings.max_samples / sample.n_rows))
+        longer = settings._replace(training_steps=math.ceil(length * settings.training_steps))
+        first = member * len(sample.target) // settings.n_members
+        train(genome, fitness_of(score(genome, sample, buffers)), first, sample, buffers, longer)
+        return genome
+
+    def _predictions(self, champions: Sequence[Genes], refitted: Sequence[Genes]) -> Predictions:
+        fitted = np.mean([self._predict(genome) for genome in refitted], axis=0)
+        sums = sum(
+            self._predict(each) * is_out
+            for each, is_out in zip(champions, self._out_of_bag, strict=True)
+        )
+        n_judges = self._out_of_bag.sum(axis=0)
+        return Predictions(fitted, np.divide(sums, n_judges, out=fitted.copy(), where=n_judges > 0))
+
+    def _predict(self, genome: Genes) -> Doubles:
+        score(genome, self._sample, self._buffers)
+        return self._sample.flat(self._sample.target - self._buffers.residuals)
+
+
+def _most_read(genomes: Sequence[Genes], n_inputs: int) -> Indices:
+    """Choose the features whose links weigh the most."""
+    genes = np.concatenate(genomes)
+    strength = np.bincount(genes["source"], np.abs(genes["weight"]), n_inputs)[1:n_inputs]
+    return 1 + np.sort(np.argsort(-strength, kind="stable")[:_MOST_INPUTS])

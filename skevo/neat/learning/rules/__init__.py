@@ -1,0 +1,1 @@
+"""Rules, which are conjunctions of thresholds, add the sharp interactions that genomes miss."""

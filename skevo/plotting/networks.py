@@ -90,12 +90,16 @@ def _strongest(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, 
     """Keep the nodes with the heaviest paths to the output, and the links among them."""
     strength = np.zeros(len(nodes))
     strength[-1] = 1.0
-    size = links["weight"].abs()
+    size, is_hidden = links["weight"].abs(), (nodes["kind"] == "hidden").to_numpy()
     shares = size / size.groupby(links["target_node"]).transform("sum")
     paths = zip(links["source_node"], links["target_node"], shares, strict=True)
     for source, target, share in reversed(list(paths)):
-        strength[source] += share * strength[target]
-    ranks = pd.Series(strength).groupby(nodes["kind"]).rank(method="first", ascending=False)
+        if is_hidden[source] and is_hidden[target]:
+            # A rule is drawn only with all of its thresholds, however little each adds alone.
+            strength[source] = max(strength[source], strength[target])
+        else:
+            strength[source] += share * strength[target]
+    ranks = pd.Series(strength).groupby(nodes["kind"]).rank(method="max", ascending=False)
     kept = nodes[ranks <= _MOST_NODES]
     return kept, links[
         links["source_node"].isin(kept.index) & links["target_node"].isin(kept.index)

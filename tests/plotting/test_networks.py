@@ -58,3 +58,10 @@ def test_species_fill_the_population_in_every_generation():
     ax = plot_species(model)
     assert ax.images[0].get_array().shape[:2] == (50, 20)
     assert ax.lines[0].get_ydata().tolist() == model.history_["n_species"].tolist()
+
+
+def test_a_rule_is_drawn_with_its_thresholds():
+    X = np.random.default_rng(0).random((1000, 3))
+    model = NEATRegressor(n_runs=4, generations=2, random_state=0).fit(X, (X > 0.4).all(axis=1))
+    legend = plot_network(model).get_legend()
+    assert {"ramp", "relu"} <= {text.get_text() for text in legend.get_texts()}

@@ -49,7 +49,7 @@ class LastPass:
 
     def improve(self, champions: Sequence[Genes]) -> tuple[list[Genes], list[float]]:
         """Give the genomes of the model, and the share of each in its prediction."""
-        halfway = (now() + self._deadline) / 2  # The rules get the other half of the time.
+        halfway = self._halfway()
         refitted = [
             self._refit(member, genome) if now() < halfway else genome
             for member, genome in enumerate(champions)
@@ -70,7 +70,11 @@ class LastPass:
             return None
         bins = find_bins(self._sample, _most_read(genomes, settings.n_inputs))
         folds = split_into_folds(self._keys) & is_judged
-        return Booster(self._sample, bins, folds, self._loss, room, self._seed, self._deadline)
+        return Booster(self._sample, bins, folds, self._loss, room, self._seed, self._halfway())
+
+    def _halfway(self) -> float:
+        """Each stage may take half of the time left, as writing out rules takes some too."""
+        return (now() + self._deadline) / 2
 
     def _refit(self, member: int, genome: Genes) -> Genes:
         """Train a copy of a champion. Past `max_samples`, more rows bring no more steps."""

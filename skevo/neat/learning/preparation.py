@@ -63,7 +63,7 @@ def rejoin(rows: TrainingRows, pool: Pool, network: Network, size: int, loss: Lo
 
     A linear model's errors hide the rare rows that matter only through an interaction.
     """
-    if len(rows.y) <= size:
+    if len(rows.y) <= min(size, len(pool.keys)):
         return pool
     parts = np.array_split(rows.X, math.ceil((1 + rows.X.size) / _CELLS_AT_ONCE), axis=1)
     predicted = np.concatenate([network.predict(part[network.features]) for part in parts])

@@ -3,7 +3,7 @@
 import inspect
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -99,7 +99,8 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
         frame = Frame(X)
         if previous is not None:
             self._check_columns(X, frame)
-        table, rows = prepare(frame, y, sample_weight, previous.table if previous else None)
+        known = previous.table if previous else None
+        table, rows = prepare(frame, y, sample_weight, known, self._wanted_features())
         if previous is None or self._has_generations_left(len(previous.history)):
             self._evolve(table, rows, budget, previous)
         return self
@@ -187,6 +188,10 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
     @abstractmethod
     def _model_from_state(state: State, texts: Sequence[str]) -> Model:
         """Read a model of the features so named, raising ValueError unless all of it is valid."""
+
+    def _wanted_features(self) -> Collection[Hashable]:
+        """Give the keys of the features that the parameters name, which must not be left out."""
+        return ()
 
     def _check_parameters(self) -> None:
         check_integer("population_size", self.population_size, 2)

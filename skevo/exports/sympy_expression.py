@@ -26,6 +26,7 @@ def sympy_expression(steps: Sequence[Formula], features: Sequence[int], table: T
 
 def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
     """Leave it unevaluated, or SymPy would multiply out brackets, and with them lose digits."""
+    formula = formula.written_out()
     # A protected function tells 0 from rounding error, so there the order of operations matters.
     keeps_order = any(part.function and part.function.unprotected for part in formula.walk())
 

@@ -20,7 +20,6 @@ _SPELLINGS: dict[str, Any] = {
     "equal": sympy.Eq,
     "maximum": sympy.Max,
     "minimum": sympy.Min,
-    "copysign": lambda size, a: size * sympy.sign(a),
 }
 
 

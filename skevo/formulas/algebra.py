@@ -82,6 +82,8 @@ def expand(formula: Formula, idiom: Idiom) -> Sum:
         case "abs":
             coefficient, product = _as_product(a)
             return _scale(_atom(call("abs", write_sum({product: 1.0}))), abs(coefficient))
+        case "step":
+            return _atom(call("step", write_sum(_scale(a, 1 / abs(a[min(filter(None, a))])))))
         case "sin" | "cos":
             return _wave(operator, a, idiom)
     if formula.function and formula.function.is_odd and a[min(filter(None, a))] < 0:

@@ -4,8 +4,20 @@ from collections.abc import Callable, Iterator
 from functools import reduce
 from operator import attrgetter
 
-from skevo.formulas.algebra import Idiom, Sum, add_sums, expand, multiply, simplify, write_sum
+from skevo.formulas.algebra import (
+    Idiom,
+    Product,
+    Sum,
+    add_sums,
+    expand,
+    multiply,
+    simplify,
+    write_sum,
+)
 from skevo.formulas.formula import Formula, call
+
+# Out of a sum of so many terms, even a square that only one of them has may be taken.
+_FEW_TERMS = 2
 
 
 def shorten(
@@ -14,13 +26,27 @@ def shorten(
     """Rewrite one part after another, while that makes the whole shorter."""
     shortest = simplify(formula, idiom)
     while True:
-        variants = {
-            simplify(each, idiom): None for each in dict.fromkeys(_variants(shortest, idiom))
-        }
+        rewritten = dict.fromkeys([*_variants(shortest, idiom), cleared(shortest, idiom)])
+        variants = {simplify(each, idiom): None for each in rewritten}
         best = min(variants, key=length, default=shortest)
         if length(best) >= length(shortest):
             return shortest
         shortest = best
+
+
+def cleared(formula: Formula, idiom: Idiom) -> Formula:
+    """Clear the denominators of every sum, from the inside out, as in (a - b)/b for a/b - 1."""
+
+    def clear(part: Formula) -> Formula:
+        part = part._replace(operands=tuple(map(clear, part.operands)))
+        if part.operator in ("add", "sub"):
+            terms = expand(part, idiom)
+            least = _least_powers(terms)
+            common = tuple((base, power) for base, power in least.items() if not base.operands)
+            return _taken_out(terms, common, idiom) or part
+        return part
+
+    return simplify(clear(formula), idiom)
 
 
 def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
@@ -29,6 +55,7 @@ def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
         yield from _multiplied_out(formula, idiom)
     if formula.operator in ("add", "sub"):
         yield from _factored(formula, idiom)
+        yield from _grouped(formula, idiom)
         yield from _squares(formula, idiom)
     for index, operand in enumerate(formula.operands):
         before, after = formula.operands[:index], formula.operands[index + 1 :]
@@ -59,18 +86,39 @@ def _each_times(terms: Sum, factor: Sum) -> Sum:
 
 
 def _factored(total: Formula, idiom: Idiom, shared_only: bool = False) -> Iterator[Formula]:
-    """Take out what all terms share; or else all denominators, or any one base."""
+    """Take out what all terms share; or else all denominators, one base, or one square."""
     terms = expand(total, idiom)
+    cleared = tuple(_least_powers(terms).items())
+    shared = tuple((base, power) for base, power in cleared if power > 0)
+    others = [] if shared_only else [cleared, *((factor,) for factor in cleared)]
+    if not shared_only and len(terms) <= _FEW_TERMS:
+        others += [(factor,) for product in terms for factor in product if factor[1] >= 2]
+    for common in dict.fromkeys([shared, *others]):
+        if variant := _taken_out(terms, common, idiom):
+            yield variant
+
+
+def _grouped(total: Formula, idiom: Idiom) -> Iterator[Formula]:
+    """Take out of all terms but one what they share, in a sum of three or four."""
+    terms = expand(total, idiom)
+    for apart in terms if len(terms) in (3, 4) else ():
+        others = {product: value for product, value in terms.items() if product != apart}
+        for group in _factored(write_sum(others), idiom, shared_only=True):
+            yield call("add", group, write_sum({apart: terms[apart]}))
+
+
+def _least_powers(terms: Sum) -> dict[Formula, float]:
     powers = [dict(product) for product in terms]
     bases = sorted({base for term in powers for base in term})
     least = {base: min(term.get(base, 0.0) for term in powers) for base in bases}
-    shared = tuple((base, power) for base, power in least.items() if power > 0)
-    cleared = tuple((base, power) for base, power in least.items() if power)
-    others = [] if shared_only else [cleared, *((factor,) for factor in cleared)]
-    for common in dict.fromkeys([shared, *others]):
-        if common and all(power % 1 == 0 or base in idiom.positive for base, power in common):
-            inverse = {tuple((base, -power) for base, power in common): 1.0}
-            yield call("mul", write_sum({common: 1.0}), write_sum(_each_times(terms, inverse)))
+    return {base: power for base, power in least.items() if power}
+
+
+def _taken_out(terms: Sum, common: Product, idiom: Idiom) -> Formula | None:
+    if not common or any(power % 1 and base not in idiom.positive for base, power in common):
+        return None
+    inverse = {tuple((base, -power) for base, power in common): 1.0}
+    return call("mul", write_sum({common: 1.0}), write_sum(_each_times(terms, inverse)))
 
 
 def _squares(total: Formula, idiom: Idiom) -> Iterator[Formula]:

@@ -1,6 +1,6 @@
 """A formula exactly as the user sees it. Its text, its exports and its values are one tree."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -59,6 +59,15 @@ class Formula(NamedTuple):
         return self.replace_leaves(
             lambda leaf: variables[int(leaf.value)] if leaf.operator == "variable" else leaf
         )
+
+    def written_out(self, kept: Container[Function] = ()) -> "Formula":
+        """Replace each call of a user's function by its body, unless that function is `kept`."""
+        if not self.operands:
+            return self
+        operands, function = [part.written_out(kept) for part in self.operands], self.function
+        if function and function.body and function not in kept:
+            return function.body.substitute(operands)
+        return Formula(self.operator, tuple(operands), 0.0, function)
 
     def with_numbers(self, numbers: Sequence[float] | Doubles) -> "Formula":
         """Replace the numbers by these, in the order of the text."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from skevo.formulas.definitions import define
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import BUILT_IN, BY_NAME, Function
 
@@ -21,9 +22,18 @@ class FunctionSet:
         if not isinstance(names, tuple | list | set | frozenset) or not names:
             raise ValueError(f"function_set must be a tuple of names, not {names!r}.")
         for name in names:
-            if not isinstance(name, str) or name not in BY_NAME:
-                raise ValueError(f"function_set has {name!r}; choose from {', '.join(BY_NAME)}.")
-        return cls(tuple(function for function in BUILT_IN if function.name in names))
+            if not isinstance(name, str) or not (name in BY_NAME or "(" in name or "=" in name):
+                raise ValueError(
+                    f"function_set has {name!r:.80}. Choose from {', '.join(BY_NAME)}, or define a "
+                    "function by text such as 'gauss(x) = exp(-x**2)'."
+                )
+        built_in = [function for function in BUILT_IN if function.name in names]
+        return cls((*built_in, *define(name for name in names if name not in BY_NAME)))
+
+    @property
+    def defined(self) -> list[Function]:
+        """The user's own functions."""
+        return [function for function in self.functions if function.body]
 
     def has(self, *names: str) -> bool:
         return {function.name for function in self.functions}.issuperset(names)
@@ -44,4 +54,9 @@ class FunctionSet:
                 return False
             return part.operands[1].operator == "number" and part.operands[1].value % step == 0
 
-        return all(part.operator in allowed or is_repeated_factor(part) for part in formula.walk())
+        def is_allowed(part: Formula) -> bool:
+            if part.function and part.function.body:  # A warm start may have redefined it.
+                return part.function in self.functions
+            return part.operator in allowed or is_repeated_factor(part)
+
+        return all(map(is_allowed, formula.walk()))

@@ -1,80 +1,121 @@
-"""Read a formula back from its text. The text is parsed, never run."""
+"""Read a formula from its text. The text is parsed, never run."""
 
 import ast
 import math
 import sys
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from difflib import get_close_matches
 
 from skevo.formulas.formula import Formula, call, number, variable
 from skevo.formulas.functions import BUILT_IN, Function
+from skevo.formulas.source import Source
 
 # These limits admit every formula that a fit can return, and keep within Python's recursion limit.
-LONGEST_TEXT = 1_000_000
 LONGEST_CHAIN = 300  # Each term of a sum counts as one operation here.
 DEEPEST = 100
+# This is the limit on a template, a loss or a function's definition.
+LONGEST_SETTING = 5000
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div", ast.Pow: "pow"}
-_SHOWN_CHARACTERS, _SHOWN_VARIABLES = 80, 20
+_NUMPY_SPELLINGS = {"arctan": "atan", "arcsin": "asin"}
+_SHOWN_NAMES, _SHOWN_CHARACTERS = 25, 60
 
 
 class Parser:
-    """Reads formulas of the `variables`, each given by its text, such as `(sex == 'M')`."""
+    """Reads formulas of the `variables`, each given by its text, such as `(sex == 'M')`.
 
-    def __init__(self, variables: Sequence[str], functions: Iterable[Function] = BUILT_IN) -> None:
-        self._variables = variables
-        self._functions = {function.name: function for function in functions}
-        self._indices = {_key(_syntax(text)): index for index, text in enumerate(variables)}
+    It knows the built-in functions, and those that are `defined`.
+    """
 
-    def parse(self, text: str) -> Formula:
-        """Raise a ValueError that names the cause, unless the text is a formula."""
-        try:
-            formula = self._read(_syntax(text), 1)
-            if formula.depth > DEEPEST:
-                raise ValueError(f"nests more than {DEEPEST} levels.")
-        except ValueError as error:
-            raise ValueError(f"The formula {text[:_SHOWN_CHARACTERS]!r} {error}") from None
+    def __init__(
+        self, variables: Sequence[str], defined: Iterable[Function] = (), noun: str = "column"
+    ) -> None:
+        self._variables, self._noun = variables, noun
+        self._functions = {function.name: function for function in (*BUILT_IN, *defined)}
+        self._indices = {key_of(text): index for index, text in enumerate(variables)}
+
+    def parse(self, text: str | Source) -> Formula:
+        """Raise a ValueError that names the cause and its place, unless the text is a formula."""
+        source = text if isinstance(text, Source) else Source("The formula", text)
+        syntax = source.syntax()
+        formula = self.read(syntax, source, 1)
+        if formula.depth > DEEPEST:
+            raise source.error(f"it nests more than {DEEPEST} levels.", syntax)
         return formula
 
-    def _read(self, node: ast.expr, depth: int) -> Formula:
+    def read(self, node: ast.expr, source: Source, depth: int) -> Formula:
         if depth > LONGEST_CHAIN:
-            raise ValueError(f"chains more than {LONGEST_CHAIN} operations.")
+            raise source.error(f"it chains more than {LONGEST_CHAIN} operations.", node)
         match node:
-            case ast.Constant(float(value) | int(value)) if abs(value) <= sys.float_info.max:
+            case ast.Constant(float(value) | int(value)):
+                if not abs(value) <= sys.float_info.max:
+                    raise source.error("this number is too large.", node)
                 return number(value)
+            case ast.UnaryOp(ast.UAdd(), operand):
+                return self.read(operand, source, depth + 1)
             case ast.UnaryOp(ast.USub(), operand):
-                inner = self._read(operand, depth + 1)
+                inner = self.read(operand, source, depth + 1)
                 return number(-inner.value) if inner.operator == "number" else call("neg", inner)
             case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
-                operands = self._read(left, depth + 1), self._read(right, depth + 1)
+                operands = self.read(left, source, depth + 1), self.read(right, source, depth + 1)
                 return call(_OPERATORS[type(operator)], *operands)
-            case ast.Call(ast.Name(name), arguments, []) if (
-                function := self._functions.get(name)
-            ) and len(arguments) == function.arity:
-                return call(function, *[self._read(each, depth + 1) for each in arguments])
-        key = _key(node)
-        if key in self._indices:
+        if (key := _key(node)) in self._indices:
             return variable(self._indices[key])
         if key == "pi":
             return number(math.pi)
-        raise ValueError(
-            f"cannot be read at character {node.col_offset + 1}"
-            f"{f', where it uses {key!r}' if isinstance(key, str) else ''}. It may hold numbers, "
-            f"+ - * / **, the functions {', '.join(self._functions)}, and variables such as: "
-            f"{', '.join(self._variables[:_SHOWN_VARIABLES])}."
-        )
+        match node:
+            case ast.Call(ast.Name(name), arguments, []):
+                function = self._function(name, len(arguments), node, source)
+                return call(function, *[self.read(each, source, depth + 1) for each in arguments])
+        raise source.error(self._complaint(node, source), node)
+
+    def _function(self, name: str, arity: int, node: ast.expr, source: Source) -> Function:
+        function = self._functions.get(name) or self._functions.get(_NUMPY_SPELLINGS.get(name, ""))
+        if function is None:
+            cause = unknown("function", name, self._functions)
+            raise source.error(f"{cause} function_set can define others.", node)
+        if arity != function.arity:
+            raise source.error(f"{name} takes {function.arity} argument(s), not {arity}.", node)
+        return function
+
+    def _complaint(self, node: ast.expr, source: Source) -> str:
+        match node:
+            case ast.Name(name) | ast.Constant(str(name)):
+                return unknown(self._noun, name, self._variables)
+            case ast.BinOp(_, ast.BitXor(), _):
+                return "a power is written with **, not with ^."
+            case ast.Compare(_, [ast.Eq()], _) if tests := [
+                t for t in self._variables if "==" in t
+            ]:
+                return unknown("category", source.text[source.place(node) :].split(")")[0], tests)
+            case ast.Compare() | ast.IfExp():
+                return "a condition is written with step, max or min: step(x - 3) is 1 if x > 3."
+            case ast.Set():
+                return "only a template has braces."
+        return "a formula holds only numbers, names, + - * / **, brackets and functions."
 
 
-def _syntax(text: str) -> ast.expr:
-    if len(text) > LONGEST_TEXT:
-        raise ValueError(f"is longer than {LONGEST_TEXT} characters.")
-    try:
-        return ast.parse(text.strip(), mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise ValueError(f"cannot be read: {error}") from None
+def unknown(noun: str, name: str, known: Collection[str]) -> str:
+    """Say that a name is unknown, and what may have been meant."""
+    name = name[:_SHOWN_CHARACTERS]
+    shown = [*list(known)[:_SHOWN_NAMES], *["..."] * (len(known) > _SHOWN_NAMES)]
+    near = get_close_matches(name, list(known), 1)
+    advice = f"Did you mean {near[0]}?" if near else f"Choose from: {', '.join(shown) or 'none'}."
+    return f"{name!r} is an unknown {noun}. {advice}"
+
+
+def key_of(text: str) -> Hashable:
+    """Identify a variable, however it is spaced or quoted."""
+    return _key(Source("The name", text).syntax())
+
+
+def keys_in(source: Source) -> set[Hashable]:
+    """List the keys of all that may be a variable in a text."""
+    return {_key(node) for node in ast.walk(source.syntax()) if isinstance(node, ast.expr)}
 
 
 def _key(node: ast.expr) -> Hashable:
-    """Identify a variable, however it is spaced or quoted. Other syntax matches nothing."""
+    """Other syntax than a variable's matches nothing."""
     match node:
         case ast.Name(name) | ast.Constant(name):
             return name

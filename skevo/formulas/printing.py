@@ -1,6 +1,7 @@
 """Write a formula as infix text, for people to read or for another language to build on."""
 
 import keyword
+import math
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
@@ -41,14 +42,21 @@ def round_number(value: float, digits: int) -> float:
     return float(f"{rounded:.{max(digits, 15)}g}")
 
 
+def number_text(value: float, digits: int) -> str:
+    rounded = round_number(value, digits)
+    if rounded and rounded % _MANY_ZEROS == 0 and abs(rounded) >= _LARGE:
+        return np.format_float_scientific(rounded, trim="-")
+    return repr(rounded).removesuffix(".0")
+
+
 def to_text(formula: Formula, names: Names, digits: int = ALL_DIGITS) -> str:
     """Write the text that `formula_` shows and that `parse` reads."""
+    texts = names.values() if isinstance(names, Mapping) else names
 
     def write_number(value: float) -> str:
-        rounded = round_number(value, digits)
-        if rounded and rounded % _MANY_ZEROS == 0 and abs(rounded) >= _LARGE:
-            return np.format_float_scientific(rounded, trim="-")
-        return repr(rounded).removesuffix(".0")
+        if abs(value) == math.pi and digits == ALL_DIGITS and "pi" not in texts:
+            return "pi" if value > 0 else "-pi"
+        return number_text(value, digits)
 
     def write_call(function: Function, operands: list[str]) -> str:
         return f"{function.name}({', '.join(operands)})"

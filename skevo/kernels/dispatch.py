@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skevo.kernels.jit import helper, inlined
-from skevo.kernels.maths import cos, exp, log, power, sin, tanh
+from skevo.kernels.maths import arcsin, arctan, cos, erf, exp, log, power, sin, step, tanh
 
 
 @inlined
@@ -19,7 +19,7 @@ def _where(condition: bool, chosen: float, otherwise: float) -> float:
 
 # An expression may call the functions of `math` and NumPy; those that vectorise take their place.
 _NAMES = {name: each for name, each in (vars(math) | vars(np)).items() if name[0] != "_"}
-_NAMES |= {"exp": exp, "log": log, "power": power, "sin": sin, "cos": cos, "tanh": tanh}
+_NAMES |= {f.__name__: f for f in (arcsin, arctan, cos, erf, exp, log, power, sin, step, tanh)}
 _NAMES |= {"abs": abs, "where": _where, "__name__": __name__}
 
 

@@ -1,10 +1,11 @@
-"""exp, log, sin, cos and tanh that vectorise.
+"""Elementary functions, and erf, that vectorise.
 
 Numba calls the C library for these one element at a time. For float32 in a kernel, each name
 here stands for a branch-free polynomial instead, good to a few units in the last place.
-Everywhere else it is NumPy's function.
+Everywhere else it is NumPy's function, or Python's.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -26,7 +27,7 @@ _TINY = np.finfo(f32).tiny
 LARGEST_ANGLE = f32(1e5)
 
 
-def _fast(exact: np.ufunc) -> Callable[[Callable[[f32], f32]], Callable[[Any], Any]]:
+def _fast(exact: Callable[[Any], Any]) -> Callable[[Callable[[f32], f32]], Callable[[Any], Any]]:
     """Stand for `exact`, except on float32 in a kernel."""
 
     def decorate(polynomial: Callable[[f32], f32]) -> Callable[[Any], Any]:
@@ -107,6 +108,36 @@ def tanh(x: f32) -> f32:
     above = f32(1) + z * (f32(0.1344679482) + z * above)
     below = f32(1) + z * (f32(0.4678012414) + z * below)
     return x * above / below
+
+
+@_fast(np.arctan)
+def arctan(x: f32) -> f32:
+    """A minimax polynomial on [0, 1], beyond which the angle is pi/2 less that of 1/x."""
+    r = f32(1) / abs(x) if abs(x) > f32(1) else abs(x)
+    z = r * r
+    tail = f32(-0.0602026263) + z * (f32(0.0247336576) + z * f32(-0.00482240731))
+    tail = f32(0.199742128) + z * (f32(-0.140413185) + z * (f32(0.0996844254) + z * tail))
+    angle = r + r * z * (f32(-0.333323915) + z * tail)
+    return np.copysign(f32(np.pi / 2) - angle if abs(x) > f32(1) else angle, x)
+
+
+@_fast(np.arcsin)
+def arcsin(x: f32) -> f32:
+    return arctan(x / np.sqrt((f32(1) - x) * (f32(1) + x)))
+
+
+@_fast(math.erf)
+def erf(x: f32) -> f32:
+    """The tanh of a minimax polynomial, which stops growing past 4, where erf is 1."""
+    z = f32(16) if x * x > f32(16) else x * x
+    tail = f32(8.76372952e-5) + z * (f32(-5.66847061e-6) + z * f32(1.4185195e-7))
+    tail = f32(0.102769056) + z * (f32(-1.91830914e-4) + z * (f32(-6.19784569e-4) + z * tail))
+    return tanh(x * (f32(1.12837927) + z * tail))
+
+
+@inlined
+def step(x: Any) -> f32:
+    return f32(1) if x > 0 else f32(0)
 
 
 @inlined

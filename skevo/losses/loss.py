@@ -1,116 +1,153 @@
 """The loss object that screening, constant fitting, model selection and NEAT share.
 
 Every fit is by weighted least squares. Any other loss is minimised by iteratively reweighted
-least squares, with weights that follow from the loss's own text.
+least squares, with weights that follow from the loss's own formula.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
+from skevo.formulas.calculus import ONE, derivative
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula, call, variable
-from skevo.formulas.parsing import Parser
 from skevo.kernels.arrays import Doubles
 
 # A residual is weighted as if it were at least this share of the typical one, because a loss with
 # a corner at 0 would give an exact row infinite weight. The value is a rule of thumb.
 SMALLEST_RESIDUAL = 0.02
-# The loss's slope is a central difference over this share of the residual, which float32 resolves.
-_STEP = 1 / 32
-_CONSTANT_ITERATIONS = 20
+# Under a loss with a corner, screening sees no residual larger than so many times the median one.
+_WINSOR_LIMIT = 3.5
+
+RESIDUAL = variable(0)
 
 
-@dataclass(frozen=True)
-class Loss:
-    """A row's loss, as a formula of its `residual`: the target minus the prediction.
+class Loss(ABC):
+    """A row's loss, as a formula of its residual. It is 0 at 0, and rises on both sides.
 
-    Residuals are always measured in spreads of the target, so units do not matter.
-
-    Attributes
-    ----------
-    text : str
-        The formula, in the language of `formula_`. It is 0 at 0, and rises on both sides.
-    degree : int
-        The power of the target's unit in which the loss is reported: 2 if it is a square near 0,
-        and 1 if it has a corner there.
-    centre_and_spread : callable
-        Gives a typical value of the target, and its spread, from the values and their weights.
-    search_text : str, optional
-        What the tree search minimises in place of `text`. A loss that is to resist outliers should
-        level off here, or beside one huge residual no other gain will seem worth a node.
+    A model's sum of terms is fitted to the `response`, which is the target or its logarithm. The
+    residual is what that sum leaves, in spreads of the response, so units do not matter.
     """
 
-    text: str
-    degree: int
-    centre_and_spread: Callable[[Doubles, Doubles], tuple[float, float]]
-    search_text: str = ""
+    degree: float  # Near 0 it is this power of the residual: 2 if smooth, and 1 at a corner.
+    is_logged: bool = False  # If so, the prediction is the exponential of the sum.
 
-    @cached_property
+    @property
+    @abstractmethod
     def formula(self) -> Formula:
-        return Parser(["residual"]).parse(self.text)
+        """Its first variable is the residual, and any others are the `row_values`."""
 
-    @cached_property
-    def weight_formula(self) -> Formula:
-        """The weight under which a squared residual has this loss's slope."""
-        residual = variable(0)
-        far, near = (
-            self.formula.substitute([call("mul", 1 + step, residual)]) for step in (_STEP, -_STEP)
-        )
-        slope = call("div", call("sub", far, near), call("mul", 4 * _STEP, residual))
-        return call("max", call("div", slope, residual), 0)
+    @abstractmethod
+    def scale_of(self, y: Doubles, weight: Doubles) -> tuple[float, float]:
+        """Find the constant response with the least loss, and the spread that is the unit."""
+
+    @abstractmethod
+    def in_units(self, unexplained: float, spread: float) -> float:
+        """Turn the result of `unexplained` into the mean loss in the user's units."""
+
+    @abstractmethod
+    def of_predictions(self, spread: float) -> Formula:
+        """Write the same loss as a formula of the target and the prediction."""
+
+    def for_target(self, y: Doubles, weight: Doubles) -> "Loss":
+        """Adapt it to a target, or raise a ValueError if it does not suit."""
+        return self
+
+    @property
+    def for_search(self) -> "Loss":
+        """What the tree search minimises in its place."""
+        return self
+
+    @property
+    def for_laws(self) -> "Loss":
+        """What the search for laws minimises, on any function of the target."""
+        return self
+
+    def response(self, y: Doubles) -> Doubles:
+        return y
+
+    def row_values(self, y: Any) -> list[Doubles]:
+        """Give whatever else its formula needs to know of each row."""
+        return []
 
     @cached_property
     def is_least_squares(self) -> bool:
         """Whether no reweighting is needed, so that it can be skipped."""
-        return self.formula == call("square", variable(0))
+        return self.formula == call("square", RESIDUAL)
 
     @cached_property
-    def for_search(self) -> Self:
-        return replace(self, text=self.search_text, search_text="") if self.search_text else self
+    def slope_formula(self) -> Formula:
+        """Half its derivative by the residual, which for a square is the residual itself."""
+        return call("mul", 0.5, derivative(self.formula, 0))
 
-    def values(self, residuals: Doubles) -> Doubles:
+    @cached_property
+    def working_formulas(self) -> tuple[Formula, Formula]:
+        """A weight, and the share of the residual whose square, so weighted, has its slope."""
+        return call("max", call("div", self.slope_formula, RESIDUAL), 0), ONE
+
+    def residuals(self, y: Doubles, predictions: Doubles, spread: float) -> Doubles:
+        return (
+            self.response(y) - (np.log(predictions) if self.is_logged else predictions)
+        ) / spread
+
+    def prediction(self, fitted: Formula) -> Formula:
+        """Turn a fit of the response into one of the target."""
+        return call("exp", fitted) if self.is_logged else fitted
+
+    def values(self, residuals: Doubles, y: Doubles | None = None) -> Doubles:
         """Give each row's loss."""
-        return self._compiled[0]([residuals], self.formula.numbers)
+        return self._evaluate(0, residuals, y)
 
-    def unexplained(self, mean_loss: float) -> float:
+    def slopes(self, residuals: Doubles, y: Doubles | None = None) -> Doubles:
+        return self._evaluate(1, residuals, y)
+
+    def unexplained(self, mean_loss: Any) -> Any:
         """Put a mean loss on the scale of a variance, which makes all losses comparable."""
-        return float(np.float64(mean_loss) ** (2 / self.degree))
+        return np.maximum(mean_loss, 0.0) ** (2 / self.degree)
 
-    @np.errstate(over="ignore")
-    def in_units(self, unexplained: float, spread: float) -> float:
-        """Turn the result of `unexplained` into the mean loss in the user's units."""
-        return float((np.sqrt(unexplained) * spread) ** self.degree)
+    def working_weights(
+        self, residuals: Doubles, smallest: float = SMALLEST_RESIDUAL, y: Doubles | None = None
+    ) -> Doubles:
+        return self.working(residuals, y, smallest)[0]
 
     @np.errstate(all="ignore")
-    def working_weights(self, residuals: Doubles, smallest: float = SMALLEST_RESIDUAL) -> Doubles:
-        """Give the row weights under which a step of least squares lowers this loss.
+    def working(
+        self, residuals: Doubles, y: Doubles | None, smallest: float = SMALLEST_RESIDUAL
+    ) -> tuple[Doubles, Doubles]:
+        """Give the row weights and the residuals on which a step of least squares lowers this loss.
 
         No residual counts as less than `smallest` times the median one.
         """
         sizes = np.abs(residuals)
-        floored = np.copysign(np.maximum(sizes, smallest * np.median(sizes) + 1e-20), residuals)
-        return np.nan_to_num(self._compiled[1]([floored], self.weight_formula.numbers), posinf=0.0)
+        floor = smallest * np.median(sizes, axis=-1, keepdims=True) + 1e-20
+        floored = np.copysign(np.maximum(sizes, floor), residuals)
+        weights, shares = (_finite(self._evaluate(which, floored, y)) for which in (2, 3))
+        return weights, residuals * shares
 
-    def scale_of(self, y: Doubles, weight: Doubles) -> tuple[float, float]:
-        """Find the constant with the least loss, and the positive spread that is the unit."""
-        centre, spread = self.centre_and_spread(y, weight)
-        spread = spread or 1.0
-        for _ in range(0 if self.is_least_squares else _CONSTANT_ITERATIONS):
-            residuals = (y - centre) / spread
-            working = weight * self.working_weights(residuals)
-            step = working @ residuals / (working.sum() or 1.0)
-            if not weight @ self.values(residuals - step) < weight @ self.values(residuals):
-                break
-            centre += float(step * spread)
-        return centre, spread
+    @np.errstate(all="ignore")
+    def for_screening(self, residuals: Doubles, y: Doubles) -> tuple[Doubles, Doubles]:
+        """Give weights and residuals like `working`, which also suit models far from this one."""
+        if self.degree > 1:
+            return self.working(residuals, y)
+        weights, steps = self.working(residuals, y, _WINSOR_LIMIT)
+        limit = np.full_like(residuals, _WINSOR_LIMIT * np.median(np.abs(residuals)))
+        even = np.max([weights, *(self.working(each, y)[0] for each in (limit, -limit))], axis=0)
+        return even, _finite(steps * weights / even)
+
+    def _evaluate(self, which: int, residuals: Doubles, y: Doubles | None) -> Doubles:
+        function, numbers = self._compiled[which]
+        return function([residuals, *self.row_values(y)], numbers)
 
     @cached_property
-    def _compiled(self) -> tuple[Any, Any]:
-        return to_function(self.formula), to_function(self.weight_formula)
+    def _compiled(self) -> list[tuple[Any, Doubles]]:
+        formulas = self.formula, self.slope_formula, *self.working_formulas
+        return [(to_function(formula), formula.numbers) for formula in formulas]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {name: value for name, value in vars(self).items() if "_compiled" not in name}
+
+
+def _finite(values: Doubles) -> Doubles:
+    return np.where(np.isfinite(values), values, 0.0)

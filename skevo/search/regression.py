@@ -14,7 +14,7 @@ from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem
 from skevo.trees.flat import Grammar, Indices, Nodes
 from skevo.trees.scoring import Scorer
-from skevo.trees.symbols import FIRST_INPUT, SYMBOLS, arities, symbols_of
+from skevo.trees.symbols import FIRST_INPUT, arities, defined_in, symbols_of
 
 # A loss must fall to this share of the record to put off a restart. It is a rule of thumb.
 _PROGRESS = 0.95
@@ -59,7 +59,8 @@ class SymbolicRegression(Problem):
         n_inputs = len(columns) - 2
         self._variables = ["x"] if n_inputs == 1 else [f"x{index}" for index in range(n_inputs)]
         self._functions = FunctionSet.named(function_set)
-        self._scorer = Scorer(columns, call("abs", variable(0)))
+        error = call("abs", call("sub", variable(0), variable(1)))
+        self._scorer = Scorer(columns, error, defined_in(self._functions))
         self.symbols = {function.name: function.arity for function in self._functions.functions}
         self.symbols |= dict.fromkeys(self._variables, 0)
         self.target, self.max_depth = tolerance, max_depth
@@ -72,7 +73,9 @@ class SymbolicRegression(Problem):
 
     @property
     def _names(self) -> list[str]:
-        return [*SYMBOLS, *[""] * (FIRST_INPUT - len(SYMBOLS)), *self._variables]
+        functions = dict(zip(symbols_of(self._functions), self._functions.functions, strict=True))
+        names = [functions[each].name if each in functions else "" for each in range(FIRST_INPUT)]
+        return [*names, *self._variables]
 
     @property
     def grammar(self) -> Grammar:

@@ -1,37 +1,24 @@
-"""The one check of what a tree may be. The kernels and the final selection both call `allows`."""
+"""What a finished formula must keep to, and the box of inputs on which that is checked."""
 
-import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache, partial
 
 import numpy as np
 
+from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
-from skevo.kernels.jit import helper
+from skevo.symbolic.knowledge.monotonic import is_monotonic
+from skevo.symbolic.limits import FINITE_WIDTH, Limits, allows
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
+from skevo.tables.statistics import mean_and_spread
 from skevo.trees.intervals import formula_range
 
 # A formula has no pole this far outside a training range, as a share of its width, unless it
 # leaves less than the second share of the variance unexplained. Both are rules of thumb.
 MARGIN = 0.25
 CONVINCING = 0.02
-
-ANY_WIDTH, FINITE_WIDTH = math.inf, 1e300
-
-
-class Limits(NamedTuple):
-    max_size: int
-    max_depth: int
-    max_width: float  # It limits the range over the box. Only `ANY_WIDTH` allows a pole.
-
-
-@helper
-def allows(limits: Limits, size: int, depth: int, width: float) -> bool:
-    """Check a tree or a term by its attributes. The width of its range is NaN if it has a pole."""
-    is_small = size <= limits.max_size and depth <= limits.max_depth
-    return is_small and (width <= limits.max_width or limits.max_width == ANY_WIDTH)
 
 
 @np.errstate(over="ignore")
@@ -47,18 +34,38 @@ def box_of(rows: TrainingRows) -> Doubles:
     return np.column_stack([low - below, high + above])
 
 
-@dataclass(frozen=True)
 class Constraints:
     """What a finished formula of the features must keep to."""
 
-    settings: TreeSettings
-    box: Doubles
+    def __init__(self, settings: TreeSettings, rows: TrainingRows) -> None:
+        self.settings, self._box = settings, box_of(rows)
+        self.keeps_trends: Callable[[Formula], bool] = lambda formula: True
+        if settings.trends:
+            spread = mean_and_spread(rows.y, rows.weight)[1] or 1.0
+            proof = partial(
+                is_monotonic, trends=settings.trends, box=ranges_of(rows), spread=spread
+            )
+            self.keeps_trends = cache(proof)
 
     def admit(self, formula: Formula, unexplained: float = 0.0) -> bool:
         """Check a formula. With the share that it leaves `unexplained`, poles are checked too."""
         settings, width = self.settings, 0.0
         if settings.least_squares and unexplained >= CONVINCING:
-            width = float(np.ptp(np.divide(formula_range(formula, self.box), 2)))
+            width = float(np.ptp(formula_range(formula, self._box) / 2))
         limits = Limits(settings.max_size, settings.max_depth, FINITE_WIDTH)
         is_allowed = allows(limits, formula.size, formula.depth, min(width, FINITE_WIDTH))
-        return is_allowed and settings.function_set.can_write(formula)
+        is_allowed = is_allowed and settings.function_set.can_write(formula)
+        return is_allowed and self.keeps_trends(formula)
+
+    def mended(self, formula: Formula) -> Formula:
+        """Give a formula the numbers that its units need, after which any formula is sound."""
+        units = self.settings.units
+        return units.mended(Curve(formula, np.empty(0))).formula if units else formula
+
+
+def ranges_of(rows: TrainingRows) -> Doubles:
+    """Give the two ends of each feature's training range. A new category's effect is 0."""
+    box = np.column_stack([rows.X.min(axis=1), rows.X.max(axis=1)])
+    for feature, effects in rows.effects.items():
+        box[feature] = effects.min(initial=0.0), effects.max(initial=0.0)
+    return box

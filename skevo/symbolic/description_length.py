@@ -27,15 +27,17 @@ from skevo.trees.symbols import (
     POW,
     SQRT,
     SQUARE,
-    SYMBOLS,
+    symbol_of,
 )
 
 OPERATOR = 2.0
 _FUNCTIONS = dict.fromkeys(("add", "sub", "mul", "div"), OPERATOR) | {
     **{"neg": 0.1, "square": 2.5, "sqrt": 4.5, "exp": 4.0, "log": 4.0},
     **{"sin": 5.0, "cos": 5.0, "tanh": 15.0, "abs": 9.0, "pow": 8.0},
+    **{"asin": 8.0, "pdiv": 8.0, "rlog": 8.0},
 }
-_OTHER_FUNCTION = 8.0
+# Any other function is there because the user expects it.
+_OTHER_FUNCTION = 4.0
 # A variable costs this beside the choice of its column, and a fitted number this beside log(n).
 _VARIABLE, _FITTED = 1.5, 4.0
 # These are the costs of 1, and of any other whole number or half up to the limit.
@@ -53,6 +55,8 @@ _NO_WAVE, _NO_ANGLE = 0.2, 2.1
 # A formula that does not survive a change of units hides a constant that happens to be 1. That
 # costs the first value, or the second where a column is taken for an angle.
 _COINCIDENCE, _ANGLE = 9.0, 2.0
+# Where the units are known, a fitted number costs the first more, and the second if it has a unit.
+_PURE_NUMBER, _CARRIED_UNIT = 3.0, 10.0
 # A fraction within a fraction costs this more.
 _COMPOUND_FRACTION = 1.0
 # These are for a bracket in a term of a sum, for a power of one, and for a square less a number.
@@ -71,14 +75,25 @@ class Prior(NamedTuple):
     """The costs that depend on the table, in a form that kernels can read."""
 
     of_symbols: Doubles  # The constant's is that of a fitted number, and the last is any input's.
+    degrees: Doubles  # Each input has one, as `degree_of` explains.
 
     @classmethod
-    def of(cls, rows: TrainingRows) -> Self:
+    def of(cls, rows: TrainingRows, degrees: Doubles | None = None) -> Self:
+        degrees = np.ones(len(rows.X)) if degrees is None else degrees
         costs = np.full(FIRST_INPUT + 1, _OTHER_FUNCTION)
         costs[: len(BUILT_IN)] = [_FUNCTIONS.get(each.name, _OTHER_FUNCTION) for each in BUILT_IN]
         costs[CONSTANT] = _FITTED + math.log(max(rows.n_observations, 1.0))
-        costs[FIRST_INPUT] = _VARIABLE + 2 * math.log(max(len(rows.X), 1))
-        return cls(costs)
+        costs[FIRST_INPUT] = _VARIABLE + 2 * math.log(max(len(degrees), 1))
+        return cls(costs, degrees)
+
+    @classmethod
+    def for_formulas(cls, rows: TrainingRows, knows_units: bool) -> Self:
+        """Where the units are known, they leave little choice of which column stands where."""
+        prior = cls.of(rows)
+        if knows_units:
+            prior.of_symbols[FIRST_INPUT] = _VARIABLE
+            prior.of_symbols[CONSTANT] += _PURE_NUMBER
+        return prior
 
 
 @helper
@@ -91,6 +106,11 @@ def number_cost(prior: Prior, value: float) -> float:
     if not is_simple(value):
         return prior.of_symbols[CONSTANT]
     return _ONE if abs(value) in (0.0, 1.0) else _SIMPLE
+
+
+def unit_cost(prior: Prior, value: float) -> float:
+    """Charge a number for carrying a unit, in which no value is simpler than another."""
+    return _CARRIED_UNIT + prior.of_symbols[CONSTANT] - number_cost(prior, value)
 
 
 @helper
@@ -161,7 +181,7 @@ def description_length(
         if part.function is None:
             return own + costs[0], degrees[0]
         own += _style_cost(part) + (0.0 if X is None else _cost_on_rows(part, X))
-        degree, coincidence = degree_of(SYMBOLS[part.operator], degrees[0], degrees[-1], math.nan)
+        degree, coincidence = degree_of(symbol_of(part.function), degrees[0], degrees[-1], math.nan)
         return own + sum(costs) + coincidence * (not is_exact), degree
 
     return describe(formula, frozenset())[0]

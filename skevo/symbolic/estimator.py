@@ -1,25 +1,33 @@
 """What the two tree regressors share: everything but the way they recombine trees."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import pandas as pd
 
 from skevo.base.fitted import Fitted
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.checks.parameters import check_choice, check_integer
+from skevo.checks.parameters import check_integer
+from skevo.exports.latex import to_latex
 from skevo.formulas.function_set import FunctionSet
-from skevo.formulas.parsing import Parser
+from skevo.formulas.parsing import Parser, keys_in
 from skevo.formulas.printing import to_text
-from skevo.losses import LOSSES
+from skevo.formulas.source import Source
+from skevo.losses import read_loss
 from skevo.losses.noise import Noise
 from skevo.search.methods import Method
 from skevo.storage.state import State
+from skevo.symbolic.constants import Constant
 from skevo.symbolic.front import Entry, Front
+from skevo.symbolic.knowledge.monotonic import check_trends, read_trends
+from skevo.symbolic.knowledge.units import Units, check_units
 from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.templates.run import TemplateRun
+from skevo.symbolic.templates.template import read_template, template_source
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
@@ -30,7 +38,7 @@ class FormulaText(str):
     typeset: Callable[[], str]
 
     def _repr_latex_(self) -> str:
-        return self.typeset()
+        return f"$\\displaystyle {self.typeset()}$"
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         return str, (str(self),)
@@ -42,6 +50,11 @@ class TreeRegressor(EvolutionaryRegressor):
     max_depth: int
     tournament_size: int
     loss: str
+    quantile: float | None
+    template: str | None
+    units: Mapping[str, str] | Sequence[str] | None
+    target_unit: str | None
+    monotonic_cst: Mapping[str, int] | Sequence[int] | None
     initial_formulas: Sequence[str]
     least_squares: bool
     constant_steps: int
@@ -53,14 +66,7 @@ class TreeRegressor(EvolutionaryRegressor):
     def formula_(self) -> str:
         """The chosen formula, in the columns' names and units, with its numbers rounded."""
         text = FormulaText(self._write(self._front.entry))
-        entry, features = self._front.entry, self._table.features
-
-        def typeset() -> str:
-            from skevo.exports.latex import to_latex
-
-            return to_latex(entry.rounded, features)
-
-        text.typeset = typeset
+        text.typeset = partial(to_latex, self._front.entry.rounded, self._table.features)
         return text
 
     @property
@@ -77,6 +83,23 @@ class TreeRegressor(EvolutionaryRegressor):
     def noise_(self) -> Noise:
         """The scatter of the training target around the chosen formula."""
         return self._front.entry.noise
+
+    @property
+    def constants_(self) -> pd.DataFrame:
+        """The chosen formula's fitted numbers, with their standard errors given its form."""
+        table = pd.DataFrame(self._front.entry.constants, columns=Constant._fields)
+        table = table.astype({"value": float, "std_error": float}).set_index("name")
+        return table if table["unit"].any() else table.drop(columns="unit")
+
+    def to_latex(self) -> str:
+        """Write the formula in LaTeX, rounded like `formula_`.
+
+        Returns
+        -------
+        str
+            Maths, without delimiters, that needs no package. Names are upright text, escaped.
+        """
+        return to_latex(self._front.entry.rounded, self._table.features)
 
     def __str__(self) -> str:
         """Give the parameters, as `repr` does, and the formula once there is one."""
@@ -115,18 +138,20 @@ class TreeRegressor(EvolutionaryRegressor):
         return to_text(entry.rounded, self._table.texts)
 
     def _settings(self) -> TreeSettings:
-        check_choice("loss", self.loss, ["auto", *LOSSES])
+        function_set, is_auto = FunctionSet.named(self.function_set), str(self.loss) == "auto"
         return TreeSettings(
             method=self._method(),
             population_size=self.population_size,
             tournament_size=self.tournament_size,
             restart_after=self.restart_after,
             mutant_share=self.mutant_share,
-            function_set=FunctionSet.named(self.function_set),
+            function_set=function_set,
             max_size=self.max_size,
             max_depth=self.max_depth,
-            loss=LOSSES["squared_error" if self.loss == "auto" else self.loss],
-            infers_noise=self.loss == "auto",
+            loss=read_loss(
+                "squared_error" if is_auto else self.loss, self.quantile, function_set.defined
+            ),
+            infers_noise=is_auto,
             least_squares=self.least_squares,
             constant_steps=self.constant_steps,
             parsimony=self.parsimony,
@@ -137,17 +162,47 @@ class TreeRegressor(EvolutionaryRegressor):
         texts: Any = self.initial_formulas
         if not isinstance(texts, tuple | list) or not all(isinstance(text, str) for text in texts):
             raise ValueError(f"initial_formulas must be a tuple or list of text, not {texts!r}.")
+        if self.template is not None:
+            template_source(self.template).syntax()
+            if texts:
+                raise ValueError("A template fixes the form, so it takes no initial_formulas.")
+        if self.monotonic_cst is not None:
+            check_trends(self.monotonic_cst)
+        check_units(self.units, self.target_unit)
         self._settings()
+
+    def _wanted_features(self) -> Collection[Hashable]:
+        return () if self.template is None else keys_in(template_source(self.template))
+
+    def _settings_for(self, rows: TrainingRows, table: Table) -> TreeSettings:
+        """Add what depends on the data: the loss's scale, and what is known of each feature."""
+        settings = self._settings()
+        settings = replace(settings, loss=settings.loss.for_target(rows.y, rows.weight))
+        if self.monotonic_cst is not None:
+            settings = replace(settings, trends=read_trends(self.monotonic_cst, table))
+        if self.units is not None or self.target_unit is not None:
+            settings = replace(settings, units=Units.read(self.units, self.target_unit, table))
+        return settings
 
     def _start(
         self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
-    ) -> FormulaRun:
-        run = FormulaRun(rows, table.texts, self._settings(), seed)
-        for text in self.initial_formulas:
-            try:
-                run.start_from(Parser(table.texts).parse(text))
-            except ValueError as error:
-                raise ValueError(f"{text[:80]!r} in initial_formulas is refused. {error}") from None
+    ) -> FormulaRun | TemplateRun:
+        settings = self._settings_for(rows, table)
+        defined = settings.function_set.defined
+        run: FormulaRun | TemplateRun
+        if self.template is not None:
+            run = TemplateRun(read_template(self.template, table, defined), rows, settings, seed)
+        else:
+            run = FormulaRun(rows, table.texts, settings, seed)
+            for text in self.initial_formulas:
+                source = Source("An entry of initial_formulas", text)
+                formula = Parser(table.texts, defined).parse(source)
+                try:
+                    run.start_from(formula)
+                except ValueError as error:
+                    raise ValueError(
+                        f"{text[:80]!r} in initial_formulas is refused. {error}"
+                    ) from None
         if previous is not None:
             run.resume(previous)
         return run

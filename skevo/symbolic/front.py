@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import cycle, islice
+from types import NoneType
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from skevo.formulas.definitions import define, definition_of
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula, variable
 from skevo.formulas.parsing import Parser
@@ -24,6 +26,7 @@ from skevo.storage.state import (
     read_text,
     require,
 )
+from skevo.symbolic.constants import Constant, fitted_curve, list_constants
 
 
 class Entry(NamedTuple):
@@ -32,6 +35,7 @@ class Entry(NamedTuple):
     digits: tuple[int, ...]  # These are the significant digits that each number needs.
     criterion: float
     noise: Noise
+    constants: tuple[Constant, ...]
 
     @property
     def rounded(self) -> Formula:
@@ -75,14 +79,17 @@ class Front:
                 "digits": list(entry.digits),
                 "criterion": entry.criterion,
                 "noise": dict(vars(entry.noise)),
+                "constants": [constant._asdict() for constant in entry.constants],
             }
             for entry in self.entries
         ]
-        return {"front": front, "chosen": self.chosen}
+        called = (part.function for entry in self.entries for part in entry.formula.walk())
+        functions = sorted({definition_of(each) for each in called if each and each.body})
+        return {"front": front, "chosen": self.chosen, "functions": functions}
 
     @classmethod
     def from_state(cls, state: State, texts: Sequence[str]) -> Self:
-        parser = Parser(texts)
+        parser = Parser(texts, define(read_list(state, "functions", str)))
         entries = tuple(_read_entry(entry, parser) for entry in read_list(state, "front", dict))
         return cls(entries, read_integer(state, "chosen", 0, len(entries) - 1))
 
@@ -98,7 +105,22 @@ def _read_entry(state: State, parser: Parser) -> Entry:
     stored = read_state(state, "noise")
     noise = Noise(*(_read_float(stored, field.name) for field in fields(Noise)))
     loss, criterion = _read_float(state, "loss"), _read_float(state, "criterion")
-    return Entry(formula, loss, tuple(digits), criterion, noise)
+    return Entry(formula, loss, tuple(digits), criterion, noise, _read_constants(state, formula))
+
+
+def _read_constants(state: State, formula: Formula) -> tuple[Constant, ...]:
+    if read(state, "constants", list, NoneType) is None:  # Earlier formats kept no errors.
+        curve = fitted_curve(formula)
+        return list_constants(curve, np.full(len(curve.values), np.nan), None)
+    return tuple(
+        Constant(
+            read_text(each, "name"),
+            read_real(each, "value"),
+            _read_float(each, "std_error"),
+            read_text(each, "unit"),
+        )
+        for each in read_list(state, "constants", dict)
+    )
 
 
 def _read_float(state: State, key: str) -> float:

@@ -6,8 +6,9 @@ among all formulas that show no lack of fit beside the best predictor.
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -15,7 +16,13 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise, NoiseInference, rounding_errors
-from skevo.symbolic.description_length import Prior, description_length, has_alias, number_cost
+from skevo.symbolic.description_length import (
+    Prior,
+    description_length,
+    has_alias,
+    number_cost,
+    unit_cost,
+)
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
@@ -61,11 +68,14 @@ class Judge:
         sample: TrainingRows,
         yardstick: Yardstick,
         settings: TreeSettings,
-        given: list[Formula],
+        given: Collection[Formula],
     ) -> None:
         self._rows, self._sample, self._settings, self._given = rows, sample, settings, given
         self._yardstick = replace(yardstick, loss=yardstick.loss.for_search)
-        self._prior, self._rounding = Prior.of(rows), rounding_errors(sample.y)
+        self._prior, self._rounding = (
+            Prior.for_formulas(rows, bool(settings.units)),
+            rounding_errors(sample.y),
+        )
         self._n = min(rows.n_observations, _MOST_OBSERVATIONS)
         self._infer = NoiseInference(sample.y, sample.weight, self._n, settings.infers_noise)
         with np.errstate(over="ignore"):
@@ -73,6 +83,8 @@ class Judge:
                 [1e-3 * np.median(sample.X, axis=1), 10 * sample.X.max(axis=1)]
             )
         self.predictions = cache(lambda formula: evaluate(formula, sample.X))
+        self.error = cache(partial(self._error, yardstick))
+        self._search_error = cache(partial(self._error, self._yardstick))
         self.noise_and_deviance = cache(self._noise_and_deviance)
         self._length = cache(self._measure_length)
         self.length_score = cache(self._length_score)
@@ -112,9 +124,8 @@ class Judge:
         is_defined = all(self.predictions(divisor).all() for divisor in divisors)
         return is_defined and not has_alias(formula, self._sample.X)
 
-    def misfit(self, formula: Formula, unexplained: float) -> float:
-        if self._settings.parsimony and self._yardstick.loss is not self._settings.loss:
-            unexplained = self._yardstick.unexplained(formula, self._sample)
+    def misfit(self, formula: Formula) -> float:
+        unexplained = (self._search_error if self._settings.parsimony else self.error)(formula)
         return misfit(Criterion(self._rows.n_observations, 0.0, FLOOR), unexplained)
 
     def lack_of_fit(self, formula: Formula, predictor: Formula) -> float:
@@ -159,12 +170,14 @@ class Judge:
         explained = np.clip(np.nan_to_num(cosine), 0.0, 0.999999) ** 2
         return -self._rows.n_observations * math.log(1 - explained)
 
+    def _error(self, yardstick: Yardstick, formula: Formula) -> float:
+        is_finite = np.isfinite(formula.numbers).all()
+        return yardstick.left_by(self.predictions(formula), self._sample) if is_finite else math.inf
+
     def _noise_and_deviance(self, formula: Formula) -> tuple[Noise, float]:
         noise, deviance = self._infer(self.predictions(formula))
         if not self._settings.loss.is_least_squares:
-            deviance = self._n * math.log(
-                self._yardstick.unexplained(formula, self._sample) + FLOOR
-            )
+            deviance = self._n * math.log(self._search_error(formula) + FLOOR)
         return noise, deviance
 
     @np.errstate(over="ignore")
@@ -184,7 +197,10 @@ class Judge:
         if formula in self._given:
             return sum(number_cost(self._prior, value) for value in formula.numbers)
         X, is_exact = self._sample.X[:, :_MOST_OBSERVATIONS], self.is_exact(formula)
-        return description_length(formula, self._prior, X, is_exact)
+        if not (units := self._settings.units):
+            return description_length(formula, self._prior, X, is_exact)
+        carried = sum(unit_cost(self._prior, value) for value in units.carriers(formula))
+        return description_length(formula, self._prior, X, is_exact=True) + carried
 
     def _sign_cost(self, formula: Formula) -> float:
         on_rows = _NEGATIVE_COST * self._is_negative(self.predictions(formula))
@@ -192,4 +208,4 @@ class Judge:
 
     def _is_negative(self, predictions: Doubles) -> bool:
         """Tell whether a target that is never negative is predicted to be."""
-        return bool(self._sample.y.min() >= 0 > predictions.min() + 1e-9 * self._yardstick.spread)
+        return bool(self._sample.y.min() >= 0 > predictions.min() + 1e-9 * np.ptp(self._sample.y))

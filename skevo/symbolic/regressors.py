@@ -1,6 +1,6 @@
 """The two tree regressors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from skevo.formulas.functions import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS
@@ -33,18 +33,31 @@ _DOCSTRING = """{summary}
         The trees made in each generation.
     generations : int or None, default=300
         The total over warm starts. None runs until `max_time`.
-    function_set : tuple of str, default=the first twelve
-        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, pow, max, min, the
-        paper's protected pdiv and rlog, and any other in `skevo.formulas.functions.BUILT_IN`.
-        Coefficients bring +, - and * with them in any case.
+    function_set : tuple of str, default=the first thirteen
+        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, asin, pow, max, min,
+        step, atan, erf, and the paper's protected pdiv and rlog; or a definition of one or
+        two arguments, such as "gauss(x) = exp(-x**2)". Coefficients bring +, - and * in any case.
     max_size : int, default=150
         A hard limit on `complexity_`, up to 2000.
     max_depth : int, default=10
         A hard limit on the formula's depth, up to 50. A run of sums or of products is one level.
     tournament_size : int, default=3
     loss : str, default="auto"
-        "auto" is least squares, weighted by the noise that it infers. Any name in
-        `skevo.losses.LOSSES`, such as "squared_error" or "absolute_error", means just that loss.
+        "auto" is least squares, weighted by the noise that it infers. "squared_error",
+        "absolute_error", "poisson", "gamma" and "quantile" are as in scikit-learn. Any other text
+        is a row's loss, such as "abs(log(prediction/y))".
+    quantile : float, default=None
+        The quantile to predict under `loss="quantile"`, between 0 and 1.
+    template : str, default=None
+        A form to keep, such as "{{a}}*exp(-{{k=0.1}}*t) + {{f}}(load, speed)". Braces hold a
+        constant, with or without a start, or a part that is evolved from the columns after it.
+    units : dict or list of str, default=None
+        The unit of each column, such as {{"v": "m/s"}}, as pint reads it. Others have none.
+    target_unit : str, default=None
+        The unit of y. Every formula is then dimensionally sound, with the units of `constants_`.
+    monotonic_cst : dict or list of int, default=None
+        1 if the prediction must never fall as that column rises, and -1 if it must never rise. It
+        is proved for the whole box of the training ranges.
     initial_formulas : tuple of str, default=()
         Formulas to start from, written like `formula_`. Their numbers are refitted.
     least_squares : bool, default=True
@@ -76,6 +89,8 @@ _DOCSTRING = """{summary}
     pareto_front_ : DataFrame
         The `complexity`, training `loss` and `formula` of the best formula of each size, the
         `criterion` by which the lowest was picked, and which one is `chosen`.
+    constants_ : DataFrame
+        A row for each fitted number, by name: its `value`, its `std_error` and any `unit`.
     noise_ : skevo.losses.noise.Noise
         The `kind` and size of the scatter around the formula.
     complexity_ : int
@@ -89,7 +104,7 @@ _DOCSTRING = """{summary}
     n_evaluations_ : int
         The trees really scored.
     stop_reason_ : str
-        "generations", "max_time", "exact_fit", "no_features" or "interrupted".
+        "generations", "max_time", "exact_fit", "converged", "no_features" or "interrupted".
     n_features_in_ : int
     feature_names_in_ : ndarray of str
     """
@@ -123,6 +138,11 @@ class PORTSRegressor(TreeRegressor):
         max_depth: int = 10,
         tournament_size: int = 3,
         loss: str = "auto",
+        quantile: float | None = None,
+        template: str | None = None,
+        units: Mapping[str, str] | Sequence[str] | None = None,
+        target_unit: str | None = None,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
         initial_formulas: Sequence[str] = (),
         least_squares: bool = True,
         constant_steps: int = 4,
@@ -145,6 +165,11 @@ class PORTSRegressor(TreeRegressor):
         self.max_depth = max_depth
         self.tournament_size = tournament_size
         self.loss = loss
+        self.quantile = quantile
+        self.template = template
+        self.units = units
+        self.target_unit = target_unit
+        self.monotonic_cst = monotonic_cst
         self.initial_formulas = initial_formulas
         self.least_squares = least_squares
         self.constant_steps = constant_steps
@@ -186,6 +211,11 @@ class SGPRegressor(TreeRegressor):
         max_depth: int = 10,
         tournament_size: int = 3,
         loss: str = "auto",
+        quantile: float | None = None,
+        template: str | None = None,
+        units: Mapping[str, str] | Sequence[str] | None = None,
+        target_unit: str | None = None,
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
         initial_formulas: Sequence[str] = (),
         least_squares: bool = True,
         constant_steps: int = 4,
@@ -207,6 +237,11 @@ class SGPRegressor(TreeRegressor):
         self.max_depth = max_depth
         self.tournament_size = tournament_size
         self.loss = loss
+        self.quantile = quantile
+        self.template = template
+        self.units = units
+        self.target_unit = target_unit
+        self.monotonic_cst = monotonic_cst
         self.initial_formulas = initial_formulas
         self.least_squares = least_squares
         self.constant_steps = constant_steps

@@ -7,6 +7,7 @@ import numpy as np
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula
 from skevo.formulas.printing import ALL_DIGITS, round_number
+from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
 from skevo.tables.rows import TrainingRows
 
@@ -19,8 +20,13 @@ _FEWEST_DIGITS, _FEWEST_IF_EXACT, _EXACT = 3, 4, 1e-6
 
 
 @np.errstate(all="ignore")
-def supported_digits(formula: Formula, rows: TrainingRows, noise: Noise) -> tuple[int, ...]:
-    """Start from the fewest digits, and add them where they help most until the text will do."""
+def supported_digits(
+    formula: Formula, rows: TrainingRows, noise: Noise, fitted: Doubles
+) -> tuple[int, ...]:
+    """Start from the fewest digits, and add them where they help most until the text will do.
+
+    A number that is not among the `fitted` keeps all its digits, and equal ones stay equal.
+    """
     function, numbers, head = to_function(formula), formula.numbers, rows.head(_ROWS)
     predictions = function(head.X, numbers) + np.zeros(len(head.y))
     unexplained = noise.unexplained(head.y, predictions, head.weight)
@@ -32,14 +38,16 @@ def supported_digits(formula: Formula, rows: TrainingRows, noise: Noise) -> tupl
     tolerance = spread * np.clip(np.nan_to_num(share), _FINEST, _COARSEST)
 
     digits = np.full(len(numbers), _FEWEST_IF_EXACT if is_exact else _FEWEST_DIGITS)
+    digits[~np.isin(np.abs(numbers), np.abs(fitted))] = ALL_DIGITS
     # The first trials round one number each, and the last rounds them all.
-    is_rounded = np.column_stack([np.eye(len(numbers), dtype=bool), np.ones(len(numbers), bool)])
-    while len(numbers) and digits.max() < ALL_DIGITS:
+    is_equal = np.abs(numbers)[:, None] == np.abs(numbers)
+    is_rounded = np.column_stack([is_equal, np.ones(len(numbers), bool)])
+    for _ in range(ALL_DIGITS * len(numbers)):
         rounded = np.array(list(map(round_number, numbers, digits)))
         trials = np.where(is_rounded, rounded[:, None], numbers[:, None])[:, :, None]
         errors = np.abs((function(head.X, trials) - predictions) * root).max(axis=1)
         errors = np.nan_to_num(errors, nan=np.inf)
         if errors[-1] <= tolerance or (rounded == numbers).all():
             return tuple(digits.tolist())
-        digits[errors[:-1] >= errors[:-1].max() / 2] += 1
+        digits = np.minimum(digits + (errors[:-1] >= errors[:-1].max() / 2), ALL_DIGITS)
     return (ALL_DIGITS,) * len(numbers)

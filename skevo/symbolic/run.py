@@ -2,33 +2,37 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skevo.base.fitted import Fitted
+from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
-from skevo.formulas.formula import Formula, number
+from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
-from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State, read_list
-from skevo.symbolic.constraints import Constraints, box_of
+from skevo.symbolic.constants import fitted_curve
+from skevo.symbolic.constraints import Constraints
 from skevo.symbolic.front import Front
+from skevo.symbolic.judge import MOST_NUMBERS, Judge
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
 from skevo.symbolic.selection import Selection
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies import all_strategies
 from skevo.symbolic.strategies.strategy import Strategy
-from skevo.symbolic.yardstick import Yardstick
+from skevo.symbolic.strategies.views import views_of
+from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import hard_rows, stratified_sample
 
 # These are rules of thumb.
 # The final formulas are refitted and sifted on so many rows, or on fewer if time is short.
 _FINAL_ROWS, _HURRIED_ROWS = 32_768, 4096
-_SHORT_TIME, _GRACE_SECONDS = 2.0, 0.1
+_SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
 # In a table too large for that, all rows are checked at these generations for hard ones.
 _CHECKED_GENERATIONS, _LARGE_TABLE = (8, 40, 160, 640, 2560), 8192
 # If a formula is exact on its sample but not on all rows, so many of the worst join the sample.
@@ -44,19 +48,19 @@ class FormulaRun:
         self._rows, self._texts, self._settings = rows, texts, settings
         self._yardstick = Yardstick.of(rows, settings.loss)
         self._given: list[Formula] = []
-        self._constraints = Constraints(settings, box_of(rows))
-        self._selection = Selection(rows, self._yardstick, self._constraints, self._given)
+        self.constraints = Constraints(settings, rows)
         self._polisher = Polisher.of(rows, self._yardstick, settings)
-        self._constant = number(self._yardstick.centre)
+        self._constant = self.constraints.mended(self._yardstick.constant)
         self.stop_reason = _nothing_to_learn(rows)
-        self._strategies = [
-            kind(rows, settings, derive_key(seed, kind.name))  # type: ignore[arg-type]
-            for kind in all_strategies()
-            if not self.stop_reason and kind.suits(rows, settings)
-        ]
+        self._strategies: list[Strategy] = []
+        if not self.stop_reason:
+            views = views_of(rows, settings)
+            for kind in all_strategies():
+                self._strategies += kind.start(rows, settings, seed, views)
         self._credit = dict.fromkeys(self._strategies, 0.0)
         self._best_standing = math.inf
         self._found: list[Formula] = []  # These are candidates beside those of the strategies.
+        self._polished: list[Formula] = []
         self._checked_records = {math.inf}
         self._generation, self._earlier_evaluations = 0, 0
         self._best_loss = self._last_generation = math.inf
@@ -70,34 +74,42 @@ class FormulaRun:
 
     def start_from(self, formula: Formula) -> None:
         """Take a user's formula as a seed and, with its numbers refitted, as a candidate."""
-        if not self._constraints.admit(formula):
-            raise ValueError("It is outside max_size, max_depth or function_set.")
+        formula = self.constraints.mended(formula)
+        if not self.constraints.admit(formula):
+            raise ValueError("It breaks max_size, max_depth, function_set or monotonic_cst.")
         X = self._hurried_sample.X
         if not all(np.isfinite(evaluate(part, X)).all() for part in formula.walk()):
             raise ValueError("It is undefined on some training rows.")
         self._given.append(formula)
         if self._settings.least_squares:
-            self._given.append(self._polisher.refit(formula, self._hard))
+            curve = Curve.of(formula, self._polisher.idiom.anchors)
+            self._given.append(
+                self._polisher.refit(curve, self._polisher.sample(self._hard)).formula
+            )
         for strategy in self._strategies:
             for each in self._given[-2:]:
                 strategy.add_formula(each)
 
     def resume(self, previous: Fitted) -> None:
         """Go on from an earlier fit. Its trees are scored anew, as the rows may be others."""
-        front, population = previous.model, previous.population
+        front = previous.model
         assert isinstance(front, Front)
-        self._generation, self._earlier_evaluations = len(previous.history), previous.n_evaluations
-        self._found += [entry.formula for entry in front.entries]
+        self._earlier_evaluations = previous.n_evaluations
         share = self._yardstick.unexplained(front.entry.formula, self._rows.as_predicted())
         if math.isclose(
             self._yardstick.in_units(share), front.entry.loss
         ):  # The rows are the same.
             self._best_loss = float(previous.history["best_loss"].iloc[-1])
+        found = [entry.formula for entry in front.entries]
+        self.go_on_from(found, previous.population, len(previous.history))
+
+    def go_on_from(self, found: list[Formula], population: State, generation: int) -> None:
+        self._found, self._generation = self._found + found, generation
         for strategy in self._strategies:
             stored = (
                 read_list(population, strategy.name, str) if strategy.name in population else []
             )
-            strategy.resume(stored, self._texts, self._generation)
+            strategy.resume(stored, self._texts, generation)
 
     def step(self, threads: Threads) -> dict[str, Any]:
         if not self._strategies:
@@ -122,16 +134,35 @@ class FormulaRun:
         return {"best_loss": self._best_loss, "mean_size": sizes.mean(), **evolution.rates}
 
     def finish(self, seconds: float) -> Front:
-        deadline = now() + max(seconds, _GRACE_SECONDS)
+        deadline = now() + max(seconds, GRACE_SECONDS)
+        selection, candidates = self.shortlist(seconds, deadline)
+        if self._settings.least_squares:
+            ranked = list(selection.ranked(candidates))
+            if (
+                self._is_unsettled(ranked[0])
+                and ranked[0] not in self._polished
+                and now() < deadline
+            ):
+                ranked.append(self.constraints.mended(self._polisher.polish(ranked[0], self._hard)))
+            # A standard error is that of the best fit, to the rows that it is reckoned for.
+            timely = (each for each in filter(self._is_unsettled, ranked) if now() < deadline)
+            settled = [self._polisher.settle(each, selection.sample) for each in timely]
+            candidates += self._admitted(settled, selection.judge)
+        return selection.front(candidates, deadline)
+
+    def shortlist(self, seconds: float, deadline: float) -> tuple[Selection, list[Formula]]:
+        """Gather and polish the candidates, and give those that are allowed."""
         n_rows = _HURRIED_ROWS if seconds < _SHORT_TIME else _FINAL_ROWS
-        sample = stratified_sample(self._rows, n_rows, self._hard)
+        selection = self._selection_on(stratified_sample(self._rows, n_rows, self._hard))
         is_fitted = self._settings.least_squares or not self._strategies
         candidates = [self._constant] * is_fitted + self._given + self._found
-        offers = [strategy.candidates(sample) for strategy in self._strategies]
-        candidates += [formula for formulas in offers for formula in formulas]
+        candidates += [f for each in self._strategies for f in each.candidates(selection.sample)]
         if is_fitted:
-            candidates += self._polisher.best_of(candidates, self._selection, self._hard, deadline)
-        return self._selection.front(candidates, sample, deadline)
+            sample = self._polisher.sample(self._hard)
+            judge = (selection if sample is self._rows else self._selection_on(sample)).judge
+            self._polished = self._polisher.best_of(candidates, judge, self._hard, deadline)
+            candidates += self._polished
+        return selection, self._admitted(candidates, selection.judge)
 
     def records(self) -> dict[str, pd.DataFrame]:
         return {}
@@ -139,6 +170,26 @@ class FormulaRun:
     def checkpoint(self) -> Callable[[], State]:
         writers = {each.name: each.checkpoint(self._texts) for each in self._strategies}
         return lambda: {name: write() for name, write in writers.items()}
+
+    def _selection_on(self, sample: TrainingRows) -> Selection:
+        curve_of = partial(fitted_curve, anchors=self._polisher.idiom.anchors)
+        given, fallback = self._given, self._constant
+        return Selection(
+            self._rows, sample, self._yardstick, self._settings, given, fallback, curve_of
+        )
+
+    def _admitted(self, candidates: list[Formula], judge: Judge) -> list[Formula]:
+        def is_admitted(formula: Formula) -> bool:
+            admit, error = self.constraints.admit, judge.error(formula)
+            if error == math.inf or formula in self._given:
+                return error < math.inf and admit(formula)
+            is_within = admit(formula, error) or admit(formula, judge.unexplained(formula))
+            return is_within and judge.is_sound(formula)
+
+        return list(filter(is_admitted, dict.fromkeys(map(self.constraints.mended, candidates))))
+
+    def _is_unsettled(self, formula: Formula) -> bool:
+        return len(formula.numbers) <= MOST_NUMBERS and formula not in self._given
 
     def _next_turn(self) -> Strategy:
         """Pick the strategy that is furthest behind its share of the generations."""
@@ -164,10 +215,10 @@ class FormulaRun:
     def _check_exact(self, strategy: Strategy) -> None:
         """Polish a formula that fits its sample, and end the run soon if it fits every row."""
         formula = self._polisher.exact_form(strategy.best_formula(), self._hard)
-        if formula in self._found or not self._constraints.admit(formula):
+        if formula in self._found or not self.constraints.admit(formula):
             return
         self._found.append(formula)
-        excess = self._yardstick.excess_errors(formula, self._rows)
+        excess = excess_errors(formula, self._rows)
         if excess.max() <= 1:
             self._note_loss(formula)
             patience = _PATIENCE_PER_NODE * max(formula.size - _SHORT_ENOUGH, 0)
@@ -178,7 +229,9 @@ class FormulaRun:
 
     def _look_for_hard_rows(self, formula: Formula) -> None:
         if len(self._rows.y) > _LARGE_TABLE:
-            hard = hard_rows(self._yardstick.row_losses(formula, self._rows))
+            hard = hard_rows(
+                self._yardstick.row_losses(evaluate(formula, self._rows.X), self._rows)
+            )
             self._take_in(hard, are_counterexamples=False)
 
     def _take_in(self, rows: np.ndarray, are_counterexamples: bool) -> None:

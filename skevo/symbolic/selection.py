@@ -1,65 +1,104 @@
 """Model selection: take formulas, and give their Pareto front with one of them chosen."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
 
-from skevo.formulas.formula import Formula, number
+from skevo.formulas.curve import Curve
+from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
 from skevo.losses.noise import Noise
-from skevo.symbolic.constraints import Constraints
+from skevo.symbolic.constants import list_constants, standard_errors
 from skevo.symbolic.front import Entry, Front
 from skevo.symbolic.judge import FLOOR, Judge
 from skevo.symbolic.rounding import supported_digits
+from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
+from skevo.tables.sampling import stratified_sample
+
+# The errors of the formulas that are not chosen are estimated on about so many rows.
+_ROWS_FOR_ERRORS = 2000
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Compares formulas of the features. The `given` ones are the user's."""
+    """Compares formulas of the features on a `sample` of the rows, to which they were fitted.
+
+    The `given` ones are the user's. The `fallback` is taken if no other is defined on every row.
+    """
 
     rows: TrainingRows
+    sample: TrainingRows
     yardstick: Yardstick
-    constraints: Constraints
-    given: list[Formula]
+    settings: TreeSettings
+    given: Collection[Formula]
+    fallback: Formula | None
+    curve_of: Callable[[Formula], Curve]  # This tells which of a formula's numbers were fitted.
+    judge: Judge = field(init=False)
 
-    def judge(self, sample: TrainingRows) -> Judge:
-        return Judge(self.rows, sample, self.yardstick, self.constraints.settings, self.given)
+    def __post_init__(self) -> None:
+        judge = Judge(self.rows, self.sample, self.yardstick, self.settings, self.given)
+        object.__setattr__(self, "judge", judge)
 
-    def front(self, candidates: Iterable[Formula], sample: TrainingRows, deadline: float) -> Front:
-        """Rank on the sample, then measure on all rows: the best first, the rest if time lasts."""
-        judge, constant = self.judge(sample), number(self.yardstick.centre)
-        errors = self._admitted(self._measure(dict.fromkeys(candidates), sample), judge)
-        scores = self._scores(errors or self._measure([constant], sample), judge)
+    def ranked(self, candidates: Iterable[Formula]) -> dict[Formula, float]:
+        """Give the formulas of the front with their criteria, the best first."""
+        errors = {each: self.judge.error(each) for each in candidates}
+        errors = {each: error for each, error in errors.items() if error < math.inf}
+        if not errors and self.fallback:
+            errors = {self.fallback: self.judge.error(self.fallback)}
+        scores = self._scores(errors)
         ranked = _undominated(sorted(scores, key=scores.__getitem__), errors)
-        if len(self.rows.y) > len(sample.y) or self.rows.effects or not errors:
+        return {formula: scores[formula] for formula in ranked}
+
+    def front(self, candidates: Iterable[Formula], deadline: float) -> Front:
+        """Rank on the sample, then measure on all rows: the best first, the rest if time lasts."""
+        scores = self.ranked(candidates)
+        ranked, errors = list(scores), {each: self.judge.error(each) for each in scores}
+        if len(self.rows.y) > len(self.sample.y) or self.rows.effects:
             # Effects are ranked as cross-fitted, but the losses shown are those of `predict`.
             timely = chain(ranked[:1], (each for each in ranked[1:] if now() < deadline))
-            errors = self._measure(timely, self.rows.as_predicted())
+            rows = self.rows.as_predicted()
+            errors = {each: self.yardstick.unexplained(each, rows) for each in timely}
             ranked = _undominated([each for each in errors if errors[each] < math.inf], errors)
-            if not ranked:
-                return self.front([constant], self.rows, deadline)
-        entries = {}
-        for formula in sorted(ranked, key=lambda formula: formula.size):
-            noise = judge.noise_and_deviance(formula)[0]
-            if judge.is_exact(formula):  # What is left has no shape to speak of.
-                noise = Noise(self.yardstick.spread * math.sqrt(errors[formula]))
-            digits = supported_digits(formula, sample, noise)
-            loss = self.yardstick.in_units(errors[formula])
-            entries[formula] = Entry(formula, loss, digits, scores[formula], noise)
-        return Front(tuple(entries.values()), list(entries).index(ranked[0]))
+            if not ranked and self.fallback and self.fallback not in errors:
+                return self.front([self.fallback], deadline)
+            ranked = ranked or list(errors)[:1]
+        few = self._sample_for_errors()
+        entries = {
+            each: self._entry(each, errors[each], scores[each], few if at else self.sample)
+            for at, each in enumerate(ranked)
+        }
+        by_size = sorted(entries, key=lambda formula: formula.size)
+        return Front(tuple(entries[each] for each in by_size), by_size.index(ranked[0]))
 
-    def _scores(self, errors: dict[Formula, float], judge: Judge) -> dict[Formula, float]:
+    def _entry(self, formula: Formula, error: float, criterion: float, rows: TrainingRows) -> Entry:
+        noise, curve = self.judge.noise_and_deviance(formula)[0], self.curve_of(formula)
+        if self.judge.is_exact(formula):  # What is left has no shape to speak of.
+            residuals = self.sample.y - self.judge.predictions(formula)
+            noise = Noise(float(np.hypot.reduce(residuals)) / math.sqrt(len(residuals)))
+        n_measurements = self.sample.n_measurements
+        errors = standard_errors(curve, rows, self.yardstick, noise, n_measurements)
+        constants = list_constants(curve, errors, self.settings.units)
+        digits = supported_digits(formula, self.sample, noise, curve.values)
+        return Entry(formula, self.yardstick.in_units(error), digits, criterion, noise, constants)
+
+    def _sample_for_errors(self) -> TrainingRows:
+        """Take in each feature's ends, so that a rare category is not missed."""
+        ends = np.union1d(self.sample.X.argmin(axis=1), self.sample.X.argmax(axis=1))
+        return stratified_sample(self.sample, _ROWS_FOR_ERRORS, ends)
+
+    def _scores(self, errors: dict[Formula, float]) -> dict[Formula, float]:
         """Give the law criterion, but put a formula behind the chosen one by any lack of fit."""
+        judge = self.judge
         costs = judge.predictive_costs(errors)
-        predictive = {each: judge.misfit(each, errors[each]) + costs[each] for each in errors}
+        predictive = {each: judge.misfit(each) + costs[each] for each in errors}
         predictor = min(predictive, key=predictive.__getitem__)
         scores = {formula: judge.length_score(formula) for formula in errors}
-        if not self.constraints.settings.parsimony or not np.isfinite(scores[predictor]):
+        if not self.settings.parsimony or not np.isfinite(scores[predictor]):
             return predictive
         lacks = {}
         for formula in sorted(scores, key=scores.__getitem__):
@@ -68,23 +107,6 @@ class Selection:
                 break
             lacks[formula] = lack
         return scores | {each: scores[formula] + lack for each, lack in lacks.items()}
-
-    def _measure(self, formulas: Iterable[Formula], rows: TrainingRows) -> dict[Formula, float]:
-        return {formula: self.yardstick.unexplained(formula, rows) for formula in formulas}
-
-    def _admitted(self, errors: dict[Formula, float], judge: Judge) -> dict[Formula, float]:
-        def is_admitted(formula: Formula) -> bool:
-            admit = self.constraints.admit
-            if formula in self.given:
-                return admit(formula)
-            is_within = admit(formula, errors[formula]) or admit(
-                formula, judge.unexplained(formula)
-            )
-            return is_within and judge.is_sound(formula)
-
-        return {
-            each: error for each, error in errors.items() if error < math.inf and is_admitted(each)
-        }
 
 
 def _undominated(ranked: list[Formula], errors: dict[Formula, float]) -> list[Formula]:

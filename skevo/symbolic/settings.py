@@ -1,6 +1,6 @@
 """The tree estimators' parameters, checked, as the one record that the whole engine reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from skevo.checks.parameters import check_flag, check_integer, check_real
 from skevo.formulas.function_set import FunctionSet
 from skevo.losses import Loss
 from skevo.search.loop import EvolutionSettings
+from skevo.symbolic.knowledge.monotonic import Trends
+from skevo.symbolic.knowledge.units import Units
 
 LARGEST_SIZE, LARGEST_DEPTH, MOST_CONSTANT_STEPS = 2000, 50, 100
 
@@ -22,6 +24,8 @@ class TreeSettings(EvolutionSettings):
     least_squares: bool
     constant_steps: int
     parsimony: float
+    trends: Trends = field(default_factory=dict)
+    units: Units | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()

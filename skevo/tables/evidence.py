@@ -52,6 +52,11 @@ def count_observations(
     return counts, round(float(counts.sum() * _efficiency(weight / given**chance, y)), 6)
 
 
+def replication(repeats: Doubles, counts: Doubles) -> float:
+    """Give the measurements for each distinct row. Every repeat is one, unless most rows repeat."""
+    return float(max(repeats.mean() / np.median(repeats), counts.mean()))
+
+
 def _share_by_chance(cells: NDArray[np.intp], y: Doubles, given: Doubles) -> float:
     """Estimate which share of the repeats chance explains.
 

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.formulas.parsing import key_of
 from skevo.kernels.arrays import Doubles
 from skevo.tables.cells import Categories, Parsed, comparable
 from skevo.tables.encoders import aliases
@@ -34,8 +35,16 @@ _COMMON_ROWS = 10
 _WILD_SHARE = 0.25
 
 
-def learn_table(frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles) -> Table:
-    """Learn the features of the `parsed` columns. Effects are left empty, to be estimated."""
+def learn_table(
+    frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles, wanted: Collection[Hashable]
+) -> Table:
+    """Learn the features of the `parsed` columns. Effects are left empty, to be estimated.
+
+    A feature whose text has a `wanted` key is kept, even if it is constant or repeats another.
+    """
+
+    def is_wanted(feature: Feature) -> bool:
+        return bool(wanted) and key_of(feature.text) in wanted
 
     @cache
     def distinct_rows() -> NDArray[np.intp]:
@@ -48,12 +57,14 @@ def learn_table(frame: Frame, parsed: list[Parsed], y: Doubles, weight: Doubles)
     is_new = _novelty_test()
     for name, column in zip(frame.names, parsed, strict=True):
         if isinstance(column, Categories):
-            offered = _category_features(name, column, weight, distinct_rows)
+            offered = _category_features(
+                name, column, weight, distinct_rows, is_wanted if wanted else None
+            )
         elif isinstance(column, Times):
             offered = _time_features(name, column, weight, len(distinct_rows()))
         else:
             offered = _number_features(name, column, weight)
-        kept = [feature for feature in offered if is_new(feature, column)]
+        kept = [feature for feature in offered if is_new(feature, column) or is_wanted(feature)]
         if kept and name in (earlier.name for earlier in columns):
             raise ValueError(f"X has different columns that are both named {name!r}. Rename one.")
         features += kept
@@ -117,7 +128,11 @@ def _rank_feature(name: str, column: Categories, weight: Doubles) -> Feature:
 
 
 def _category_features(
-    name: str, column: Categories, weight: Doubles, distinct_rows: Callable[[], NDArray[np.intp]]
+    name: str,
+    column: Categories,
+    weight: Doubles,
+    distinct_rows: Callable[[], NDArray[np.intp]],
+    is_wanted: Callable[[Feature], bool] | None,
 ) -> Iterator[Feature]:
     totals = np.bincount(column.codes + 1, weight, len(column.values) + 1)
     share, has_gaps = (totals[1:] / totals.sum()).round(12), bool(totals[0])
@@ -136,6 +151,9 @@ def _category_features(
     elif len(codes) == 2 and not has_gaps:
         commonest = commonest[1:]
     by_alias = _by_alias(column, codes)
+    if is_wanted:
+        named = [c for c in codes if is_wanted(Feature("indicator", name, (column.values[c],)))]
+        commonest = np.union1d(commonest, named).astype(int)
     for code in np.sort(commonest):
         category = column.values[code]
         rivals = {rival for alias in aliases(category) for rival in by_alias[alias]} - {code}

@@ -6,6 +6,7 @@ the search the very same rows, in the same order.
 
 import math
 import zlib
+from collections.abc import Collection, Hashable
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import scramble
 from skevo.tables.cells import Categories, Parsed, as_found, comparable, trimmed
 from skevo.tables.effect_features import review_seasons, with_effects
-from skevo.tables.evidence import count_observations
+from skevo.tables.evidence import count_observations, replication
 from skevo.tables.feature_choice import learn_table
 from skevo.tables.features import encode_rows
 from skevo.tables.frames import Frame, read_target, read_weights
@@ -30,7 +31,7 @@ _KEY_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # This is 2**64 over the golden
 
 
 def prepare(
-    frame: Frame, y: Any, sample_weight: Any, table: Table | None
+    frame: Frame, y: Any, sample_weight: Any, table: Table | None, wanted: Collection[Hashable] = ()
 ) -> tuple[Table, TrainingRows]:
     """Learn a table, or go on with that of an earlier fit. Effects are estimated either way."""
     target, given = read_target(y, frame.n_rows), read_weights(sample_weight, frame.n_rows)
@@ -42,7 +43,7 @@ def prepare(
     is_new = table is None
     if table is None:
         found = [_take(as_found(c, frame.describe(at)), used) for at, c in enumerate(frame)]
-        table = learn_table(frame, found, target, weight)
+        table = learn_table(frame, found, target, weight, wanted)
         columns = {name: found[position] for name, position in table.positions.items()}
         del found
     else:
@@ -64,7 +65,13 @@ def prepare(
 
     X = encode_rows(table.features, columns, len(taken))
     rows = TrainingRows(
-        X, target[taken], weight / weight.mean(), n_observations, counts, key[taken]
+        X,
+        target[taken],
+        weight / weight.mean(),
+        n_observations,
+        counts,
+        key[taken],
+        replication=replication(repeats, counts),
     )
     if is_new:
         table, rows = review_seasons(table, rows, columns)

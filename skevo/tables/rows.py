@@ -30,6 +30,8 @@ class TrainingRows:
         A hash of the row's own cells, which neither units nor a warm start change.
     effects : dict
         By feature, the values that `predict` uses in place of the cross-fitted ones.
+    replication : float
+        The measurements that a row stands for, on average.
     """
 
     X: Doubles
@@ -39,6 +41,12 @@ class TrainingRows:
     counts: Doubles
     key: NDArray[np.uint64]
     effects: dict[int, Doubles] = field(default_factory=dict)
+    replication: float = 1.0
+
+    @property
+    def n_measurements(self) -> float:
+        """The n of a standard error, which no weight discounts."""
+        return self.replication * len(self.y)
 
     def take(self, rows: slice | NDArray[np.intp]) -> Self:
         """Keep only some rows."""
@@ -51,6 +59,7 @@ class TrainingRows:
             counts,
             self.key[rows],
             {feature: values[rows] for feature, values in self.effects.items()},
+            self.replication,
         )
 
     def head(self, n_rows: int) -> Self:

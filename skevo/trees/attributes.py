@@ -1,4 +1,4 @@
-"""What is known of a subtree without running it: its range, its depth and its printed size."""
+"""What is known of a subtree without running it: its range, trend, depth and printed size."""
 
 from typing import Any, NamedTuple, Self
 
@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.jit import helper
-from skevo.trees.intervals import image
+from skevo.trees.intervals import directions, image
+from skevo.trees.library import END, VALUE, Library
 from skevo.trees.program import Program
 from skevo.trees.symbols import (
     ABS,
@@ -14,6 +15,7 @@ from skevo.trees.symbols import (
     ARITY,
     CONSTANT,
     DIV,
+    FIRST_DEFINED,
     FIRST_INPUT,
     LOG,
     MUL,
@@ -27,6 +29,9 @@ ATTRIBUTES = np.dtype(
     [
         ("low", np.float32),  # These two bound it over the box of the inputs' ranges.
         ("high", np.float32),
+        # These tell how it may move as the inputs go the way that should raise the prediction.
+        ("may_rise", np.bool_),
+        ("may_fall", np.bool_),
         ("size", np.int32),  # A constant has 0.
         ("depth", np.int32),
         # A factor and an offset are not counted until it is clear that no parent absorbs them.
@@ -41,11 +46,12 @@ class Attributes(NamedTuple):
     """The given attributes of each input, and the derived ones of each instruction."""
 
     of_inputs: NDArray[Any]
-    of_code: NDArray[Any]
+    of_code: NDArray[Any]  # The entries after those of a program serve a user's function.
 
     @classmethod
-    def with_room(cls, of_inputs: NDArray[Any], n_instructions: int) -> Self:
-        return cls(of_inputs, np.zeros(n_instructions, ATTRIBUTES))
+    def with_room(cls, of_inputs: NDArray[Any], program: Program) -> Self:
+        room = len(program.code) + len(program.library.registers)
+        return cls(of_inputs, np.zeros(room, ATTRIBUTES))
 
 
 @helper
@@ -58,17 +64,56 @@ def derive_attributes(program: Program, attributes: Attributes, start: int) -> N
         if symbol >= FIRST_INPUT:
             known[index] = attributes.of_inputs[symbol - FIRST_INPUT]
         elif symbol == CONSTANT:
-            own["low"] = own["high"] = instruction["value"]
+            _set_constant(own, np.float64(instruction["value"]))
             own["size"], own["depth"] = 0, 1
             own["has_factor"] = own["has_offset"] = False
         else:
             left, right = known[instruction["left"]], known[instruction["right"]]
-            second = right["low"], right["high"] if ARITY[symbol] == 2 else right["low"]
-            own["low"], own["high"] = image(symbol, (left["low"], left["high"]), second)
+            if symbol < FIRST_DEFINED:
+                _bound(symbol, own, left, right)
+            else:
+                room = known[len(code) :]
+                known[index] = room[_bound_body(symbol, room, left, right, program.library)]
             _count(symbol, own, left, right)
             left_depth = left["depth"] - _is_chain(symbol, code[instruction["left"]]["symbol"])
             right_depth = right["depth"] - _is_chain(symbol, code[instruction["right"]]["symbol"])
             own["depth"] = 1 + max(left_depth, right_depth)
+
+
+@helper
+def _set_constant(own: Any, value: float) -> None:
+    own["low"] = own["high"] = value
+    own["may_rise"] = own["may_fall"] = False
+
+
+@helper
+def _bound(symbol: int, own: Any, left: Any, right: Any) -> None:
+    """Find the range and the trend of a built-in function."""
+    first, second = (left["low"], left["high"]), (right["low"], right["high"])
+    own["low"], own["high"] = image(symbol, first, second)
+    own["may_rise"] = own["may_fall"] = False
+    for operand in range(ARITY[symbol]):
+        inner = right if operand else left
+        if inner["may_rise"] or inner["may_fall"]:
+            follows, opposes = directions(symbol, operand, first, second)
+            own["may_rise"] |= (follows and inner["may_rise"]) or (opposes and inner["may_fall"])
+            own["may_fall"] |= (follows and inner["may_fall"]) or (opposes and inner["may_rise"])
+
+
+@helper
+def _bound_body(symbol: int, known: NDArray[Any], left: Any, right: Any, library: Library) -> int:
+    """Bound each step of a user's function, and give the index of the last."""
+    steps, index = library.routines[symbol - FIRST_DEFINED, VALUE], 0
+    while steps[index]["symbol"] != END:
+        step = steps[index]
+        if step["symbol"] < CONSTANT:
+            _bound(step["symbol"], known[index], known[step["left"]], known[step["right"]])
+        elif step["symbol"] == CONSTANT:
+            _set_constant(known[index], step["value"])
+        else:
+            known[index] = left if step["symbol"] == FIRST_INPUT else right
+        index += 1
+    return index - 1
 
 
 @helper

@@ -12,7 +12,8 @@ from skevo.kernels.arrays import aligned_empty
 from skevo.kernels.jit import helper, summing
 from skevo.kernels.least_squares import dot
 from skevo.trees.flat import Indices, Nodes
-from skevo.trees.symbols import CONSTANT, FIRST_INPUT, apply
+from skevo.trees.library import VALUE, Library, run_routine
+from skevo.trees.symbols import CONSTANT, FIRST_DEFINED, FIRST_INPUT, NONE_DEFINED, Defined, apply
 
 # So many rows of a few dozen registers fit the first-level cache.
 BLOCK = 256
@@ -45,9 +46,12 @@ class Program(NamedTuple):
     buckets: NDArray[np.int32]  # This is a hash table over `code`, in which -1 is empty.
     stack: Indices
     registers: Columns
+    library: Library
 
     @classmethod
-    def with_room(cls, n_instructions: int, dtype: type = np.float32) -> Self:
+    def with_room(
+        cls, n_instructions: int, dtype: type = np.float32, defined: Defined = NONE_DEFINED
+    ) -> Self:
         """Allocate a program. Only the registers that it really needs are ever touched."""
         room = 1 << (n_instructions - 1).bit_length()
         width = STRIDE * np.dtype(dtype).itemsize // 4
@@ -57,6 +61,7 @@ class Program(NamedTuple):
             np.empty(2 * room, np.int32),
             np.empty(room, np.int64),
             aligned_empty(room, width).view(dtype),
+            Library.of(defined, width, dtype),
         )
 
 
@@ -111,17 +116,19 @@ def emit_subtree(program: Program, tree: Nodes, root: int, fitting: bool) -> int
 
     For `fitting`, equal constants stay apart, and the `left` of each is its place in the tree.
     """
-    return _emit_nodes(program, tree, root, fitting, -1)
+    return _emit_nodes(program, tree, root, fitting, (-1, -1))
 
 
 @helper
-def emit_call(program: Program, body: Nodes, argument: int) -> int:
-    """Add a tree whose one input is the value of the instruction `argument`."""
-    return _emit_nodes(program, body, 0, False, argument)
+def emit_call(program: Program, body: Nodes, arguments: tuple[int, int]) -> int:
+    """Add a tree whose two inputs are the values of these instructions."""
+    return _emit_nodes(program, body, 0, False, arguments)
 
 
 @helper
-def _emit_nodes(program: Program, tree: Nodes, root: int, fitting: bool, argument: int) -> int:
+def _emit_nodes(
+    program: Program, tree: Nodes, root: int, fitting: bool, arguments: tuple[int, int]
+) -> int:
     stack, height = program.stack, 0
     for position in range(root + tree[root]["size"] - 1, root - 1, -1):
         node = tree[position]
@@ -135,8 +142,8 @@ def _emit_nodes(program: Program, tree: Nodes, root: int, fitting: bool, argumen
             left = np.float32(node["value"]).view(np.int32)
         if fitting and node["symbol"] == CONSTANT:
             stack[height] = append(program, CONSTANT, position, 0, np.float32(node["value"]))
-        elif argument >= 0 and node["symbol"] == FIRST_INPUT:
-            stack[height] = argument
+        elif arguments[0] >= 0 and node["symbol"] >= FIRST_INPUT:
+            stack[height] = arguments[node["symbol"] - FIRST_INPUT]
         else:
             stack[height] = emit(program, np.int64(node["symbol"]), left, right)
         height += 1
@@ -188,8 +195,10 @@ def run_block(program: Program, columns: Columns, first_row: int) -> int:
                 instruction["total"] += dot(left, right)
             elif symbol == PRECISE_DOT:
                 instruction["total"] += _precise_dot(left, right)
-            else:
+            elif symbol < FIRST_DEFINED:
                 apply(symbol, target, left, right)
+            else:
+                run_routine(symbol, VALUE, target, left, right, program.library)
         elif symbol == CONSTANT:
             value = instruction["value"]
             for row in range(width):

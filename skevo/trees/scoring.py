@@ -1,4 +1,4 @@
-"""Score trees as they stand, by the weighted sum of a loss of their residuals."""
+"""Score trees as they stand, by the weighted sum of a loss."""
 
 from typing import NamedTuple
 
@@ -21,26 +21,26 @@ from skevo.trees.program import (
     emit_subtree,
     run,
 )
-from skevo.trees.symbols import SUB
+from skevo.trees.symbols import NONE_DEFINED, Defined
 
 # A program has room for so many instructions, among which equal subtrees are shared.
 _SHARED_INSTRUCTIONS = 16_000
-# Beside a tree and the loss, it takes the target, the weights, the residual and the sum.
-_AROUND_TREE = 4
+# Beside a tree and the loss, it takes the target, the weights and the sum.
+_AROUND_TREE = 3
 # A vectorised node takes about this share of an elementary operation for each row.
 _WORK_PER_NODE = 0.25
 
 
 class Goal(NamedTuple):
     columns: Columns  # These are the inputs, the target and the row weights.
-    loss: Nodes  # This is a row's loss, whose one input is the residual.
+    loss: Nodes  # This is a row's loss, whose inputs are the target and the prediction.
 
 
 class Scorer:
     """Sums `loss` over `columns`, in their precision, which is float32 or float64."""
 
-    def __init__(self, columns: Columns, loss: Formula) -> None:
-        self.columns, self.loss = columns, to_tree(loss)
+    def __init__(self, columns: Columns, loss: Formula, defined: Defined = NONE_DEFINED) -> None:
+        self.columns, self.loss, self.defined = columns, to_tree(loss), dict(defined)
 
     def __call__(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         """Give each tree's sum, or infinity if it is not finite."""
@@ -52,7 +52,7 @@ class Scorer:
         goal = Goal(np.require(self.columns, requirements=["C", "W"]), self.loss.copy())
 
         def task(worker: int, start: int, stop: int) -> None:
-            program = Program.with_room(room, self.columns.dtype.type)
+            program = Program.with_room(room, self.columns.dtype.type, self.defined)
             _score(trees, rows[start:stop], goal, program, (sums[start:stop], results[start:stop]))
 
         threads.share(task, len(rows), n_nodes * self.columns.shape[1] * _WORK_PER_NODE)
@@ -75,8 +75,8 @@ def _score(trees: Nodes, rows: Indices, goal: Goal, program: Program, scores: Sc
                 break
             target = emit_input(program, len(columns) - 2)
             weights = emit_input(program, len(columns) - 1)
-            residual = emit(program, SUB, target, emit_subtree(program, tree, 0, False))
-            results[stop] = emit(program, DOT, emit_call(program, loss, residual), weights)
+            arguments = target, emit_subtree(program, tree, 0, False)
+            results[stop] = emit(program, DOT, emit_call(program, loss, arguments), weights)
             stop += 1
         run(program, columns)
         for index in range(start, stop):

@@ -107,7 +107,7 @@ def test_every_documented_default_is_the_real_one(model):
     for name, text in documented.items():
         if name == "function_set":
             listed = re.search(r"From (.*?)\.", parameters, re.DOTALL)[1]
-            assert text == "the first twelve"
-            assert defaults[name] == tuple(re.findall(r"\w+", listed)[:12])
+            assert text == "the first thirteen"
+            assert defaults[name] == tuple(re.findall(r"\w+", listed)[:13])
         else:
             assert ast.literal_eval(text) == defaults[name], name

@@ -31,7 +31,7 @@ parse = Parser("abc").parse
         ("2.5*(a*b*c + 1.2)/c", "3/c + 2.5*a*b"),
         ("-a*(b - c)", "a*(c - b)"),
         ("a*b + a*c", "a*(b + c)"),
-        ("c**2*(a + b)/(b*(a + c**2/b))", "c**2*(a + b)/(a*b + c**2)"),
+        ("c**2*(a + b)/(b*(a + c**2/b))", "(a + b)/(a*b/c**2 + 1)"),
     ],
 )
 def test_reads_as_a_person_would_write_it(text, tidy):

@@ -1,6 +1,7 @@
 import numba
 import numpy as np
 import pytest
+from scipy import special
 
 from skevo.kernels import maths
 from skevo.kernels.jit import OPTIONS
@@ -26,12 +27,21 @@ def whole_range(largest):
 
 @pytest.mark.parametrize(
     ("name", "largest", "absolute"),
-    [("exp", 87, 0), ("log", 3e38, 0), ("tanh", 3e38, 0), ("sin", 1e5, 3e-7), ("cos", 1e5, 3e-7)],
+    [
+        ("exp", 87, 0),
+        ("log", 3e38, 0),
+        ("tanh", 3e38, 0),
+        ("sin", 1e5, 3e-7),
+        ("cos", 1e5, 3e-7),
+        ("arctan", 3e38, 0),
+        ("arcsin", 2, 0),
+        ("erf", 3e38, 0),
+    ],
 )
 def test_float32_is_close_to_numpy(name, largest, absolute):
     x = whole_range(largest)
     with np.errstate(all="ignore"):
-        expected = getattr(np, name)(x.astype(np.float64))
+        expected = getattr(special if name == "erf" else np, name)(x.astype(np.float64))
     np.testing.assert_allclose(compiled(name, x), expected, rtol=6e-7, atol=absolute)
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 
-from skevo.losses import LOSSES, Loss
+from skevo.losses import LOSSES, ResidualLoss
 from skevo.tables.statistics import median_and_spread
 
-PINBALL = Loss("max(0.8*residual, -0.2*residual)", 1, median_and_spread)
+PINBALL = ResidualLoss("max(0.8*residual, -0.2*residual)", 1, median_and_spread)
 ALL = LOSSES | {"pinball": PINBALL}
 each_loss = pytest.mark.parametrize("loss", ALL.values(), ids=ALL)
 

@@ -10,6 +10,7 @@ from skevo.storage.packing import pack, unpack
 STATE = {
     "version": 2,
     "arrays": [np.array([[1.5, np.inf]], np.float32), np.array([2**62 + 1]), np.zeros(0, bool)],
+    "keys": [{"$tuple": "m", "$": 1}, {0: -1}],
     "others": [(1, "a"), None, float("nan"), -(2**70), 1e300, True],
 }
 

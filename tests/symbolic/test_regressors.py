@@ -160,7 +160,7 @@ def test_a_notebook_shows_the_formula_typeset_with_names_as_text(table):
     model = PORTSRegressor(random_state=0).fit(X, 2 * X.iloc[:, 0] / X.b_1)
     assert (
         model.formula_._repr_latex_()
-        == r"$\displaystyle \frac{2 \mathrm{a\$·input}}{\mathrm{b\_1}}$"
+        == r"$\displaystyle \frac{2\,\mathrm{a\$\backslash{}input}}{\mathrm{b\_1}}$"
     )
 
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -46,7 +47,9 @@ def assert_same(rows, others):
 def test_weights_equal_repeated_rows_in_any_order(rows_of, table):
     X, y, counts = table
     repeated = np.random.default_rng(2).permutation(np.repeat(np.arange(len(y)), counts))
-    assert_same(rows_of(X, y, counts), rows_of(X.iloc[repeated], y[repeated]))
+    # A weight may be an error bar, so for standard errors only a repeat is another measurement.
+    others = replace(rows_of(X.iloc[repeated], y[repeated]), replication=0.0)
+    assert_same(replace(rows_of(X, y, counts), replication=0.0), others)
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1 / 177, 0.1, 1000, 1e307])

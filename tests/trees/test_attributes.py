@@ -30,9 +30,12 @@ def derive(tree, program, attributes):
 
 def attributes_of(formula, is_scaled=False):
     tree = to_tree(formula)
-    inputs = np.array([(*ends, 1, 1, is_scaled, is_scaled) for ends in BOX], ATTRIBUTES)
-    attributes = Attributes.with_room(inputs, len(tree))
-    return attributes.of_code[derive(tree, Program.with_room(len(tree)), attributes)]
+    inputs = np.array(
+        [(*ends, False, False, 1, 1, is_scaled, is_scaled) for ends in BOX], ATTRIBUTES
+    )
+    program = Program.with_room(len(tree))
+    attributes = Attributes.with_room(inputs, program)
+    return attributes.of_code[derive(tree, program, attributes)]
 
 
 @settings(derandomize=True, deadline=None, max_examples=500)

@@ -17,6 +17,7 @@ TWINS = {
     "pow": lambda a, b: np.exp(b * np.log(a)),  # The search takes no power of a negative base.
     "max": np.maximum,
     "min": np.minimum,
+    "step": lambda a: np.heaviside(a, 0),
     "pdiv": lambda a, b: np.where(b == 0, 1, a / b),
     "rlog": lambda a: np.where(a == 0, 0, np.log(np.abs(a))),
 }
@@ -41,7 +42,9 @@ def both_ways(forest, names, n_trees, n_rows, dtype, loss, depth):
     columns = np.random.default_rng(0).uniform(0.5, 2, (5, n_rows)).astype(dtype)
     columns[0, 0], columns[1] = 0, -columns[1]
     with Threads(2) as threads:
-        found = Scorer(columns, LOSSES[loss].formula)(woods.trees, np.arange(n_trees), threads)
+        found = Scorer(columns, LOSSES[loss].of_predictions(1.0))(
+            woods.trees, np.arange(n_trees), threads
+        )
     *_, y, weight = X = columns.astype(float)
     with np.errstate(all="ignore"):
         errors = np.abs([plain_values(iter(tree.tolist()), X) - y for tree in woods.trees])

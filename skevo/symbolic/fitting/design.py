@@ -1,21 +1,24 @@
 """A regression problem as the kernels see it: float32 columns, and how a tree is fitted to them."""
 
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from skevo.formulas.formula import variable
+from skevo.formulas.formula import Formula, variable
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
-from skevo.symbolic.constraints import Limits
 from skevo.symbolic.description_length import Prior
 from skevo.symbolic.fitting.criterion import Criterion
+from skevo.symbolic.limits import Limits
 from skevo.trees.encoding import to_tree
 from skevo.trees.flat import Nodes
 from skevo.trees.program import Columns
 
 # The columns end with these two. The target is multiplied by the root of the weight.
 TARGET, ROOT_WEIGHT = -2, -1
+# A loss reads each residual as it is, and kept away from 0.
+PLAIN, FLOORED, N_RESIDUALS = 0, 1, 2
 
 
 class Form(NamedTuple):
@@ -28,17 +31,29 @@ class Form(NamedTuple):
 
 
 class LossTrees(NamedTuple):
-    """A `Loss` for the evaluator."""
+    """A `Loss` for the evaluator. Its inputs are the two residuals, and then the row values."""
 
-    value: Nodes  # Its input is the residual.
-    weight: Nodes  # Its input, the second, is the residual kept away from 0.
+    value: Nodes
+    weight: Nodes  # These two are its working formulas, of the residual kept away from 0.
+    share: Nodes
+    row_values: Columns
     exponent: float  # This power of the mean loss is the unexplained share.
     is_least_squares: bool
 
     @classmethod
-    def of(cls, loss: Loss) -> Self:
-        value, weight = loss.formula, loss.weight_formula.substitute([variable(1)])
-        return cls(to_tree(value), to_tree(weight), 2 / loss.degree, loss.is_least_squares)
+    def of(cls, loss: Loss, y: Doubles) -> Self:
+        row_values = np.array(loss.row_values(y), np.float32).reshape(-1, len(y))
+        return cls(*_trees(loss), row_values, 2 / loss.degree, loss.is_least_squares)
+
+
+@lru_cache(maxsize=8)
+def _trees(loss: Loss) -> tuple[Nodes, Nodes, Nodes]:
+    def flatten(formula: Formula, residual: int) -> Nodes:
+        others = {index: variable(N_RESIDUALS + index - 1) for index in formula.variables}
+        return to_tree(formula.substitute(others | {0: variable(residual)}))
+
+    weight, share = loss.working_formulas
+    return flatten(loss.formula, PLAIN), flatten(weight, FLOORED), flatten(share, FLOORED)
 
 
 class Design(NamedTuple):
@@ -57,10 +72,10 @@ class Design(NamedTuple):
     def target(self) -> Columns:
         return self.columns[TARGET] / self.columns[ROOT_WEIGHT]
 
-    def with_target(self, target: Doubles) -> Self:
-        columns = self.columns.copy()
-        columns[TARGET] = target * columns[ROOT_WEIGHT]
-        return self._replace(columns=columns)
+    def with_target(self, target: Doubles, factors: Doubles) -> Self:
+        """Replace the target, and multiply the weights by the factors."""
+        weight = np.square(self.columns[ROOT_WEIGHT], dtype=float) * factors + 1e-300
+        return self._replace(columns=to_columns(self.inputs, target, weight))
 
     @np.errstate(all="ignore")
     def correlations(self) -> Doubles:

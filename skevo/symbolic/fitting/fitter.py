@@ -13,6 +13,8 @@ from skevo.symbolic.fitting.levenberg_marquardt import OUTCOME, Optimiser, fit_c
 from skevo.symbolic.fitting.screening import instructions_for, screen
 from skevo.symbolic.fitting.terms import Scratch
 from skevo.trees.flat import Indices, Nodes
+from skevo.trees.program import Program
+from skevo.trees.symbols import Defined
 
 # This is the documented limit on the terms of one sum.
 MOST_TERMS = 250
@@ -25,8 +27,10 @@ _SCREENING_WORK, _FITTING_WORK = 0.15, 3
 class Fitter:
     """Fits trees of up to `n_nodes` nodes and `n_terms` terms, whose inputs are so described."""
 
-    def __init__(self, input_attributes: NDArray[Any], n_nodes: int, n_terms: int) -> None:
-        self._attributes, self._n_nodes = input_attributes, n_nodes
+    def __init__(
+        self, input_attributes: NDArray[Any], defined: Defined, n_nodes: int, n_terms: int
+    ) -> None:
+        self._attributes, self._defined, self._n_nodes = input_attributes, defined, n_nodes
         self._n_terms = min(n_terms, MOST_TERMS) + 1  # One place holds the term being examined.
         self._batches: list[Scratch] = []
         self._optimisers: list[Optimiser] = []
@@ -66,11 +70,13 @@ class Fitter:
         for_batch = _SHARED_INSTRUCTIONS + instructions_for(n_nodes, n_terms)
         with_slopes = 2 * (n_nodes + 3 * n_terms + 3)
         while len(self._batches) < n_workers:
-            self._batches.append(
-                Scratch.of(self._attributes, for_batch, (_BATCH, n_terms), n_nodes)
-            )
-            single = Scratch.of(self._attributes, with_slopes, (1, n_terms), n_nodes)
+            self._batches.append(self._scratch(for_batch, _BATCH))
+            single = self._scratch(with_slopes, 1)
             self._optimisers.append(Optimiser.of(Jacobian.of(single, design.loss)))
+
+    def _scratch(self, n_instructions: int, n_trees: int) -> Scratch:
+        program = Program.with_room(n_instructions, np.float32, self._defined)
+        return Scratch.of(program, self._attributes, (n_trees, self._n_terms), self._n_nodes)
 
 
 def _cells(trees: Nodes, rows: Indices, design: Design) -> int:

@@ -1,14 +1,18 @@
 """The inputs of a strategy's trees: features scaled in float64, so that float32 is enough after."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, variable
+from skevo.formulas.printing import to_text
 from skevo.kernels.arrays import Doubles
+from skevo.symbolic.knowledge.monotonic import BANNED, Trends
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.tables.statistics import mean_and_spread
@@ -55,17 +59,35 @@ class Inputs:
         ]
 
     @np.errstate(over="ignore")
-    def attributes(self, box: Doubles) -> NDArray[Any]:
+    def attributes(self, box: Doubles, trends: Trends) -> NDArray[Any]:
         """Describe each column of a design, given the box of the features' ranges."""
         attributes = np.zeros(len(self) + 2, ATTRIBUTES)
         own, cores = attributes[: len(self)], list(map(self._core, range(len(self))))
         own["low"], own["high"] = self.values(box).T
         own["size"], own["depth"] = [core.size for core in cores], [core.depth for core in cores]
         own["has_factor"], own["has_offset"] = self.scaling.scale != 1, self.scaling.centre != 0
+        signs = np.array([trends.get(feature, np.nan) for feature in self.features])
+        own["may_rise"], own["may_fall"] = signs >= BANNED, signs <= BANNED
         return attributes
 
     def _core(self, index: int) -> Formula:
         return self.scaling.core(index, variable(self.features[index]))
+
+
+@dataclass(frozen=True)
+class GroupInputs(Inputs):
+    """Inputs that are formulas of the features, which `features` numbers."""
+
+    groups: Sequence[Formula]
+
+    def values(self, X: Doubles) -> Doubles:
+        return super().values(np.array([evaluate(group, X) for group in self.groups]))
+
+    def formula(self, index: int) -> Formula:
+        return super().formula(index).substitute(self.groups)
+
+    def texts(self, feature_texts: list[str]) -> list[str]:
+        return super().texts([repr(to_text(group, feature_texts)) for group in self.groups])
 
 
 def locate(rows: TrainingRows, feature: int) -> tuple[float, float, float]:
@@ -75,8 +97,14 @@ def locate(rows: TrainingRows, feature: int) -> tuple[float, float, float]:
     if not spread:  # It varies only on rare rows, if at all.
         mean, spread = mean_and_spread(values, rows.weight)
     is_far = spread and abs(mean) > _FAR_FROM_ZERO * spread
-    origin = round_down(values.min() - spread, spread) if is_far else 0.0
+    origin = _roundest(values.min() - spread, values.max()) if is_far else 0.0
     return origin, mean - origin, spread
+
+
+def _roundest(low: float, high: float) -> float:
+    """Find the number with the fewest digits in a range, which is the likeliest natural zero."""
+    steps = 10.0 ** np.arange(math.log10(max(-low, high)), math.log10(high - low) - 2, -1)
+    return next(each for step in steps.tolist() if (each := round_down(high, step)) >= low)
 
 
 def positive_features(rows: TrainingRows) -> set[Formula]:

@@ -12,11 +12,12 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, summing
 from skevo.kernels.least_squares import dot
 from skevo.symbolic.fitting.design import Design, LossTrees
-from skevo.symbolic.fitting.reweighting import LossProgram, block_loss, reweight
+from skevo.symbolic.fitting.reweighting import LossProgram, block_loss, load_rows, reweight
 from skevo.symbolic.fitting.terms import INTERCEPT_CODE, TARGET_CODE, Scratch, Terms
 from skevo.trees.flat import Indices
+from skevo.trees.library import pass_slope
 from skevo.trees.program import BLOCK, Columns, Program, run_block
-from skevo.trees.symbols import ADD, CONSTANT, chain_rule
+from skevo.trees.symbols import ADD, CONSTANT
 
 # No register is reused here, so each has the number of its instruction.
 _RESIDUAL = TARGET_CODE
@@ -92,6 +93,7 @@ def measure_fit(
         if loss.is_least_squares:
             total += float(dot(residual, residual))
         else:
+            load_rows(loss.row_values, first_row, width, jacobian.loss)
             total += block_loss(
                 residual, registers[INTERCEPT_CODE], math.sqrt(noise), jacobian.loss
             )
@@ -100,6 +102,7 @@ def measure_fit(
             if not loss.is_least_squares:
                 reweight(registers, jacobian.registers[:order], width, jacobian.loss)
             _add_products(registers, jacobian.registers, order, width, matrix)
+    total = max(total, 0.0) if abs(total) < math.inf else math.inf  # Rounding may make it negative.
     if loss.exponent == 1:
         return total
     slope = loss.exponent * total ** (loss.exponent - 1)  # This is the chain rule for the power.
@@ -121,12 +124,14 @@ def _differentiate(terms: Terms, width: int, program: Program, jacobian: Jacobia
         symbol, left, right = code[index]["symbol"], code[index]["left"], code[index]["right"]
         if slopes[index] < 0 or symbol in (ADD, CONSTANT):
             continue
-        a, b = registers[left], registers[right]
-        result, slope = registers[index], registers[slopes[index]]
+        node, slope = (
+            (registers[left], registers[right], registers[index]),
+            registers[slopes[index]],
+        )
         for operand in range(1 if left == right else 2):
             target = slopes[right if operand else left]
             if target >= 0:
-                chain_rule(symbol, operand, registers[target, :width], slope, a, b, result)
+                pass_slope(symbol, operand, registers[target, :width], slope, node, program.library)
 
 
 @summing

@@ -55,9 +55,12 @@ def term_length(tree: Nodes, root: int, weight: float, design: Design, degrees: 
 def _node_length(tree: Nodes, position: int, prior: Prior, degrees: Doubles) -> float:
     """Measure a node whose operands' degrees are known, and note its own."""
     symbol, value = tree[position]["symbol"], tree[position]["value"]
-    if symbol >= CONSTANT:
-        degrees[position] = number_degree(value) if symbol == CONSTANT else 1.0
-        return number_cost(prior, value) if symbol == CONSTANT else prior.of_symbols[FIRST_INPUT]
+    if symbol == CONSTANT:
+        degrees[position] = number_degree(value)
+        return number_cost(prior, value)
+    if symbol >= FIRST_INPUT:
+        degrees[position] = prior.degrees[symbol - FIRST_INPUT]
+        return prior.of_symbols[FIRST_INPUT]
     left = position + 1
     right = next_joint(tree, position) if ARITY[symbol] == 2 else left
     exponent = tree[right]["value"] if tree[right]["symbol"] == CONSTANT else np.nan

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.least_squares import factorise, solve
-from skevo.symbolic.constraints import allows
 from skevo.symbolic.fitting.criterion import misfit, size_cost
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.jacobian import Jacobian, assign_registers, measure_fit
@@ -23,6 +22,7 @@ from skevo.symbolic.fitting.parameters import (
 )
 from skevo.symbolic.fitting.reweighting import compile_loss
 from skevo.symbolic.fitting.terms import Terms, begin, describe, emit_term, next_joint
+from skevo.symbolic.limits import allows
 from skevo.trees.attributes import derive_attributes
 from skevo.trees.flat import Indices, Nodes, copy_nodes
 from skevo.trees.program import Program
@@ -176,7 +176,7 @@ def _prior_cost(
             square, luck = weight * weight + 1e-30, criterion.luck_per_node * term["size"]
             decay[index + 1] += luck / square
             cost += luck * math.log(square)
-        width += term["width"] * abs(weight)
+        width += term["width"] * abs(weight) if weight * term["trend"] >= 0 else math.nan
         best["size"] += term["size"]
     return cost if allows(design.limits, 1, 1, width) else math.inf
 

@@ -7,44 +7,54 @@ import numpy as np
 
 from skevo.kernels.jit import helper, summing
 from skevo.losses.loss import SMALLEST_RESIDUAL
-from skevo.symbolic.fitting.design import LossTrees
+from skevo.symbolic.fitting.design import FLOORED, N_RESIDUALS, PLAIN, LossTrees
 from skevo.trees.flat import Indices
 from skevo.trees.program import BLOCK, Columns, Program, clear, emit_subtree, run_block
 
 # Residuals smaller than this, in spreads of the target, are float32's rounding error.
 _ROUNDING = 1e-7
+_VALUE, _WEIGHT, _SHARE = range(3)
 
 
 class LossProgram(NamedTuple):
     """One thread's compiled loss. No register is reused, so each has its instruction's number."""
 
     program: Program
-    residuals: Columns  # It holds a block's residuals, and then the same kept away from 0.
-    outputs: Indices  # These instructions give the loss and the weight.
+    inputs: Columns  # It holds one block of the loss's inputs.
+    outputs: Indices  # These instructions give the value, the weight and the share.
 
     @classmethod
     def with_room(cls, loss: LossTrees) -> Self:
-        program = Program.with_room(len(loss.value) + len(loss.weight))
-        return cls(program, np.ones((2, BLOCK), np.float32), np.zeros(2, np.int64))
+        program = Program.with_room(len(loss.value) + len(loss.weight) + len(loss.share))
+        inputs = np.ones((N_RESIDUALS + len(loss.row_values), BLOCK), np.float32)
+        return cls(program, inputs, np.zeros(3, np.int64))
 
 
 @helper
 def compile_loss(loss: LossTrees, compiled: LossProgram) -> None:
     clear(compiled.program)
-    compiled.outputs[0] = emit_subtree(compiled.program, loss.value, 0, False)
-    compiled.outputs[1] = emit_subtree(compiled.program, loss.weight, 0, False)
+    for output, tree in enumerate((loss.value, loss.weight, loss.share)):
+        compiled.outputs[output] = emit_subtree(compiled.program, tree, 0, False)
+
+
+@helper
+def load_rows(row_values: Columns, first_row: int, width: int, loss: LossProgram) -> None:
+    for index in range(len(row_values)):
+        target, source = loss.inputs[N_RESIDUALS + index], row_values[index, first_row:]
+        for row in range(width):
+            target[row] = source[row]
 
 
 @helper
 def block_loss(weighted: Columns, root_weight: Columns, typical: float, loss: LossProgram) -> float:
     """Sum the loss over a block's `weighted` residuals, which are `typical` in size."""
-    plain, floored = loss.residuals[0], loss.residuals[1]
+    plain, floored = loss.inputs[PLAIN], loss.inputs[FLOORED]
     smallest = np.float32(SMALLEST_RESIDUAL * typical + _ROUNDING)
     for row in range(len(weighted)):
         plain[row] = weighted[row] / root_weight[row]
         floored[row] = math.copysign(max(abs(plain[row]), smallest), plain[row])
-    run_block(loss.program, loss.residuals, 0)
-    return _weighted_sum(loss.program.registers[loss.outputs[0], : len(weighted)], root_weight)
+    run_block(loss.program, loss.inputs, 0)
+    return _weighted_sum(loss.program.registers[loss.outputs[_VALUE], : len(weighted)], root_weight)
 
 
 @summing
@@ -57,10 +67,17 @@ def _weighted_sum(values: Columns, root_weight: Columns) -> float:
 
 @helper
 def reweight(registers: Columns, used: Indices, width: int, loss: LossProgram) -> None:
-    """Scale the rows of the `used` registers by the root of the weights that `block_loss` left."""
-    scale = loss.program.registers[loss.outputs[1]]
+    """Scale the rows of the `used` registers by the root of the weights that `block_loss` left.
+
+    The last of them is the residual, which becomes the working one.
+    """
+    weight = loss.program.registers[loss.outputs[_WEIGHT]]
+    share = loss.program.registers[loss.outputs[_SHARE]]
+    scale, residual = loss.inputs[PLAIN], registers[used[-1]]
     for row in range(width):
-        scale[row] = math.sqrt(scale[row])
+        is_usable = abs(weight[row] * share[row]) < np.inf
+        scale[row] = math.sqrt(weight[row]) if is_usable else np.float32(0)
+        residual[row] *= share[row] if is_usable else np.float32(0)
     for index in range(len(used)):
         values, is_repeat = registers[used[index]], False
         for earlier in range(index):

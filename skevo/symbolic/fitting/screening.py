@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.least_squares import sweep
-from skevo.symbolic.constraints import allows
 from skevo.symbolic.fitting.criterion import misfit, size_cost
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.lengths import term_length
@@ -26,6 +25,7 @@ from skevo.symbolic.fitting.terms import (
     next_joint,
     next_term,
 )
+from skevo.symbolic.limits import allows
 from skevo.trees.attributes import derive_attributes
 from skevo.trees.flat import Indices, Nodes, copy_nodes, fingerprint
 from skevo.trees.program import DOT, PRECISE_DOT, Program, emit, run
@@ -170,6 +170,8 @@ def _eliminate(terms: Terms, precision: float, design: Design, matrix: Doubles) 
                 size += terms[index]["size"]
                 weight = matrix[target, index]
                 earned = weight * weight / -matrix[index, index] / terms[index]["size"]
+                if weight * terms[index]["trend"] < 0:  # It goes first, as it breaks a constraint.
+                    earned = -earned
                 if earned < least:
                     weakest, least = index, earned
         unexplained = max(matrix[target, target], precision) + criterion.floor

@@ -45,6 +45,7 @@ TERM = np.dtype(
         ("column", np.int64),  # and this one gives its column of the design matrix.
         ("size", np.int64),  # It includes the weight and the sign.
         ("width", np.float64),  # This is the width of its range, or NaN if it has a pole.
+        ("trend", np.int64),  # Its weight must have this sign, unless that is 0.
         ("decay", np.float64),  # This is the prior's cost of its squared weight.
         ("shape", np.int64),  # Sorting by this hash makes equal models equal trees.
         ("least_pivot", np.float64),  # With a pivot under this, it only repeats other terms.
@@ -68,13 +69,12 @@ class Scratch(NamedTuple):
 
     @classmethod
     def of(
-        cls, of_inputs: NDArray[Any], n_instructions: int, terms: tuple[int, int], n_nodes: int
+        cls, program: Program, of_inputs: NDArray[Any], terms: tuple[int, int], n_nodes: int
     ) -> Self:
-        program = Program.with_room(n_instructions)
         order = terms[1] + n_nodes // 2 + 4  # That is every weight and constant, and padding.
         return cls(
             program,
-            Attributes.with_room(of_inputs, len(program.code)),
+            Attributes.with_room(of_inputs, program),
             np.zeros(terms, TERM),
             np.zeros(terms[0], np.int64),
             np.zeros((order, order)),
@@ -136,10 +136,13 @@ def emit_term(term: Any, tree: Nodes, is_product: bool, fitting: bool, program: 
 
 @helper
 def describe(term: Any, design: Design, scratch: Scratch) -> None:
-    """Work out a term's size, width and decay from the attributes of its instructions."""
+    """Work out a term's size, width, trend and decay from the attributes of its instructions."""
     code, known = scratch.program.code, scratch.attributes.of_code
     own = known[term["value"]]
     term["size"], term["width"] = own["size"] + _AROUND_TERM, own["high"] - own["low"]
+    term["trend"] = np.int64(own["may_rise"]) - np.int64(own["may_fall"])
+    if own["may_rise"] and own["may_fall"]:  # It is no more use than a term with a pole.
+        term["width"] = np.nan
     # The prior is on the weight times the width, because wide terms that cancel are unlikely.
     width = _LINEAR_WIDTH if code[term["value"]]["symbol"] > CONSTANT else term["width"]
     decay = design.criterion.weight_decay

@@ -14,7 +14,7 @@ from skevo.symbolic.mutation.patterns import Blank, Patterns, Site
 from skevo.symbolic.mutation.probe import Probe
 from skevo.trees.flat import NODE, Grammar, Indices, Nodes, copy_nodes, measure
 from skevo.trees.program import Columns
-from skevo.trees.symbols import ARITY, CONSTANT, FIRST_INPUT
+from skevo.trees.symbols import ARITY, CONSTANT, FIRST_INPUT, Defined
 
 # A site is drawn at most so many times.
 _ATTEMPTS = 10
@@ -44,11 +44,11 @@ class Workbench(NamedTuple):
     stream: Stream
 
     @classmethod
-    def of(cls, material: Material) -> Self:
+    def of(cls, material: Material, defined: Defined) -> Self:
         room = material.grammar.max_size
         piece, seed = np.zeros((2, room), NODE)
         blanks, exponents = np.zeros(room, np.int64), np.zeros(len(material.columns) - 2, np.int64)
-        return cls(piece, seed, blanks, exponents, Probe.with_room(room), new_stream())
+        return cls(piece, seed, blanks, exponents, Probe.with_room(room, defined), new_stream())
 
 
 @helper
@@ -178,16 +178,11 @@ def _subtree_for(blank: int, chain: Nodes, old: int, stream: Stream) -> int:
 @helper
 def _symbol_for(blank: int, patterns: Patterns, terminals: Indices, stream: Stream) -> int:
     if blank == Blank.X:
-        options = terminals
-    elif blank == Blank.F:
-        options = patterns.unary
-    elif blank == Blank.OP:
-        options = patterns.binary
-    elif blank == Blank.BY:
-        options = patterns.scaling
-    else:
-        return CONSTANT if blank < 0 else blank
-    return options[below(stream, len(options))]
+        return terminals[below(stream, len(terminals))]
+    if Blank.OWN_OP <= blank <= Blank.F:
+        row = Blank.F.value - blank
+        return patterns.choices[row, below(stream, patterns.n_choices[row])]
+    return CONSTANT if blank < 0 else blank
 
 
 @helper

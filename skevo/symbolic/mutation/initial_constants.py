@@ -50,13 +50,15 @@ def start_constants(
                         else _draw(blanks[blank], u, probe, stream)
                     )
                 piece[blank]["value"] = value if abs(value) < 1e30 else 0.7
-                evaluate_node(piece, blank, columns, values)
-        evaluate_node(piece, position, columns, values)
+                evaluate_node(piece, blank, columns, values, probe.library)
+        evaluate_node(piece, position, columns, values, probe.library)
 
 
 @helper
 def _draw(blank: int, u: Floats, probe: Probe, stream: Stream) -> float:
     row = below(stream, len(u))
+    if blank == Blank.LEVEL:
+        return u[row]
     if blank == Blank.CENTRE or uniform(stream) < _SHARE_AT_WORST:
         for _ in range(below(stream, _CENTRE_DRAWS)):
             other = below(stream, len(u))

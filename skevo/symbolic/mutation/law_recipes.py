@@ -22,6 +22,18 @@ _SHAPES = (
     (0.2, "add(cos(mul(unit, {})), one)"),
     (0.2, "sin(mul(half, {}))"),
 )
+_OWN = (
+    (1, "own(mul(unit, x))"),
+    (1.5, "own(mul(unit, add(x, centre)))"),
+    (0.5, "own(add(x, centre))"),
+    (0.5, "own(op(x, x))"),
+    (0.5, "own(mul(unit, part))"),
+    (0.5, "add(own(mul(unit, add(x, centre))), one)"),
+    (1, "own_op(x, x)"),
+    (0.5, "own_op(x, level)"),
+    (0.5, "own_op(x, mul(any, x))"),
+    (0.5, "own_op(part, level)"),
+)
 LAW_RECIPES: Recipes = (
     (8, Site.GUIDED, "one"),
     (4, Site.GUIDED, "part"),
@@ -106,4 +118,20 @@ LAW_RECIPES: Recipes = (
     (0.5, Site.ARGUMENT, "mul(old, slope)"),
     (0.5, Site.ARGUMENT, "mul(half, old)"),
     (1, Site.FUNCTION, "f(old)"),
+    # A user who adds a function expects it in the law, so it has recipes of its own.
+    *((share, site, piece) for share, piece in _OWN for site in (Site.NEW_TERM, Site.WHOLE)),
+    *((share / 2, Site.TERM, f"mul(old, {piece})") for share, piece in _OWN),
+    (2, Site.PART, "own(old)"),
+    (2, Site.FUNCTION, "own(old)"),
+    (2, Site.PART, "own_op(old, x)"),
+    (1, Site.PART, "own_op(old, any)"),
+)
+# A dimensionless group is a whole argument by itself, as no column with a unit can be.
+GROUP_RECIPES: Recipes = (
+    *LAW_RECIPES,
+    *(
+        (share, site, shape.format("x"))
+        for share, shape in (*_SHAPES, (1, "add(square({}), one)"), (0.5, "add({}, one)"))
+        for site in (Site.NEW_TERM, Site.WHOLE)
+    ),
 )

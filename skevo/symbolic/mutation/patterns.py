@@ -9,6 +9,7 @@ core        a largest part of any term that holds no constant
 x           any input
 f, op       any function of one argument; any of two
 by          mul or div
+own, own_op the same as f and op, among the functions that the user added to the defaults
 one, any    +1 or -1; a normal constant
 small       a small constant
 half, power 1/2 or 2; a constant that suits an exponent
@@ -23,13 +24,14 @@ These constants are read off the data, from the values of the operand `u` beside
 ==========  ==========================================================================
 unit        `mul(unit, u)` is of order 1
 offset      `add(u, offset)` has two parts of like size
+level       `max(u, level)` changes sides on some row
 centre      `add(u, centre)` is 0 on a row that is fitted badly
 frequency   `mul(frequency, u)` is the phase of the peak of the residuals' periodogram
 phase       `add(..., phase)` shifts that wave to where the residuals have it
 ==========  ==========================================================================
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from enum import IntEnum
 from functools import cache
 from typing import NamedTuple, Self
@@ -37,6 +39,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.formulas.functions import BUILT_IN, DEFAULT_FUNCTIONS
 from skevo.kernels.arrays import Doubles
 from skevo.trees.flat import Indices
 from skevo.trees.symbols import ADD, ARITY, DIV, MUL, SYMBOLS
@@ -62,18 +65,19 @@ class Site(IntEnum):
 class Blank(IntEnum):
     OLD, INNER, TERM, PART, CORE = -1, -2, -3, -4, -5
     X = -6
-    F, OP, BY = -7, -8, -9
-    ONE, ANY, SMALL, SLOPE, KNOT, EDGE, NEAR, HALF, POWER = range(-10, -19, -1)
+    F, OP, BY, OWN, OWN_OP = range(-7, -12, -1)
+    ONE, ANY, SMALL, SLOPE, KNOT, EDGE, NEAR, HALF, POWER = range(-12, -21, -1)
     # These start from the data. They come last, so that one comparison finds them.
-    UNIT, OFFSET, CENTRE, FREQUENCY, PHASE = range(-19, -24, -1)
+    UNIT, OFFSET, LEVEL, CENTRE, FREQUENCY, PHASE = range(-21, -27, -1)
 
 
 # A recipe says how often a pattern is drawn, where it applies, and what it is.
 Recipes = tuple[tuple[float, Site, str], ...]
 
 _NUMBERS = SYMBOLS | {blank.name.lower(): int(blank) for blank in Blank}
-_ARITY = dict.fromkeys(_NUMBERS, 0) | {"f": 1, "op": 2, "by": 2}
-_ARITY |= dict(zip(SYMBOLS, ARITY, strict=True))
+_ARITY = dict.fromkeys(_NUMBERS, 0) | {"f": 1, "op": 2, "by": 2, "own": 1, "own_op": 2}
+_ARITY |= {function.name: function.arity for function in BUILT_IN}
+_DEFAULT_SYMBOLS = {SYMBOLS[name] for name in DEFAULT_FUNCTIONS}
 
 
 class Patterns(NamedTuple):
@@ -85,9 +89,8 @@ class Patterns(NamedTuple):
     reads_residuals: NDArray[np.bool_]
     thresholds: Doubles  # These are the cumulative shares.
     joint: int  # This function chains a tree's terms.
-    unary: Indices  # These three list the choices for f, op and by.
-    binary: Indices
-    scaling: Indices
+    choices: Indices  # It has a row of functions for each blank from f on,
+    n_choices: Indices  # of which so many are in use.
 
     @classmethod
     def of(
@@ -99,6 +102,8 @@ class Patterns(NamedTuple):
             Blank.OP: [symbol for symbol in functions if ARITY[symbol] == 2],
             Blank.BY: [symbol for symbol in functions if symbol in (MUL, DIV)],
         }
+        for own, every in (Blank.OWN, Blank.F), (Blank.OWN_OP, Blank.OP):
+            options[own] = [symbol for symbol in options[every] if symbol not in _DEFAULT_SYMBOLS]
         # Coefficients come with + and *, whatever else the user allows.
         allowed = {
             *functions,
@@ -113,10 +118,8 @@ class Patterns(NamedTuple):
             if allowed.issuperset(symbols := _prefix(text))
         ]
         shares, sites, rows = zip(*usable, strict=True)
-        width = max(map(len, rows))
-        unary, binary, scaling = (np.array(row, np.int64) for row in options.values())
         return cls(
-            symbols=np.array([[*row, *[0] * (width - len(row))] for row in rows], np.int64),
+            symbols=_padded(rows),
             lengths=np.array([len(row) for row in rows], np.int64),
             sites=np.array(sites, np.int64),
             reads_residuals=np.array(
@@ -127,10 +130,14 @@ class Patterns(NamedTuple):
             ),
             thresholds=np.cumsum(shares) / sum(shares),
             joint=joint,
-            unary=unary,
-            binary=binary,
-            scaling=scaling,
+            choices=_padded(options.values()),
+            n_choices=np.array(list(map(len, options.values())), np.int64),
         )
+
+
+def _padded(rows: Collection[Sequence[int]]) -> Indices:
+    width = max(map(len, rows))
+    return np.array([[*row, *[0] * (width - len(row))] for row in rows], np.int64)
 
 
 @cache

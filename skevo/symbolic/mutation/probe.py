@@ -13,8 +13,18 @@ from skevo.symbolic.description_length import is_simple
 from skevo.symbolic.fitting.design import ROOT_WEIGHT, TARGET
 from skevo.symbolic.fitting.terms import next_joint
 from skevo.trees.flat import Indices, Nodes
+from skevo.trees.library import VALUE, Library, pass_slope, run_routine
 from skevo.trees.program import BLOCK, STRIDE, Columns
-from skevo.trees.symbols import ARITY, CONSTANT, EXP, FIRST_INPUT, apply, chain_rule
+from skevo.trees.symbols import (
+    ARITY,
+    CONSTANT,
+    EXP,
+    FIRST_DEFINED,
+    FIRST_INPUT,
+    NONE_DEFINED,
+    Defined,
+    apply,
+)
 
 # The score test allows for at most so many of the chain's parameters.
 _MOST_PARAMETERS = 24
@@ -33,13 +43,15 @@ class Probe(NamedTuple):
     n_basis: Indices
     residual: Floats
     spare: Floats  # It has four rows.
+    library: Library
 
     @classmethod
-    def with_room(cls, n_nodes: int) -> Self:
+    def with_room(cls, n_nodes: int, defined: Defined = NONE_DEFINED) -> Self:
         values, slopes, piece_values = aligned_empty(3, n_nodes, STRIDE)
         basis, spare = aligned_empty(_MOST_PARAMETERS, STRIDE), aligned_empty(4, STRIDE)
+        n_basis, library = np.zeros(1, np.int64), Library.of(defined, STRIDE)
         return cls(
-            values, slopes, piece_values, basis, np.zeros(1, np.int64), aligned_empty(STRIDE), spare
+            values, slopes, piece_values, basis, n_basis, aligned_empty(STRIDE), spare, library
         )
 
 
@@ -49,12 +61,17 @@ def probed_rows(columns: Columns) -> int:
 
 
 @helper
-def evaluate_node(tree: Nodes, position: int, columns: Columns, values: Floats) -> None:
+def evaluate_node(
+    tree: Nodes, position: int, columns: Columns, values: Floats, library: Library
+) -> None:
     """Compute a node, whose operands are known."""
     node, target = tree[position], values[position, : probed_rows(columns)]
     if node["symbol"] < CONSTANT:
         right = next_joint(tree, position) if ARITY[node["symbol"]] == 2 else position + 1
-        apply(node["symbol"], target, values[position + 1], values[right])
+        if node["symbol"] < FIRST_DEFINED:
+            apply(node["symbol"], target, values[position + 1], values[right])
+        else:
+            run_routine(node["symbol"], VALUE, target, values[position + 1], values[right], library)
     elif node["symbol"] == CONSTANT:
         for row in range(len(target)):
             target[row] = node["value"]
@@ -76,7 +93,7 @@ def probe_chain(chain: Nodes, is_product: bool, columns: Columns, probe: Probe) 
     while chain[joint]["size"] > 1:
         root, joint = joint + 1, next_joint(chain, joint)
         for position in range(joint - 1, root - 1, -1):
-            evaluate_node(chain, position, columns, probe.values)
+            evaluate_node(chain, position, columns, probe.values, probe.library)
         weight, is_logged = chain[root]["value"], is_product and chain[root]["symbol"] != EXP
         if is_product and not is_logged:  # The exponential itself is never taken.
             for row in range(width):
@@ -100,8 +117,8 @@ def _propagate(chain: Nodes, root: int, width: int, probe: Probe) -> None:
             right = next_joint(chain, position) if ARITY[symbol] == 2 else left
             for operand in range(ARITY[symbol]):
                 target = slopes[right if operand else left, :width]
-                a, b = values[left], values[right]
-                chain_rule(symbol, operand, target, slopes[position], a, b, values[position])
+                node = values[left], values[right], values[position]
+                pass_slope(symbol, operand, target, slopes[position], node, probe.library)
         elif symbol == CONSTANT and not is_simple(chain[position]["value"]):
             _extend_basis(slopes[position, :width], probe)
 

@@ -5,10 +5,11 @@ from itertools import combinations
 import numpy as np
 
 from skevo.formulas.algebra import Idiom, simplify
+from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, variable
 from skevo.symbolic.polishing.curve_fit import CurveFit
-from skevo.symbolic.yardstick import Yardstick
+from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.
@@ -30,16 +31,16 @@ def complete(formula: Formula, rows: TrainingRows, yardstick: Yardstick, idiom: 
     peaks = np.abs(columns).max(axis=1, keepdims=True) + 1e-300
     columns /= peaks
     for _ in range(_MOST_TERMS):
-        fit = CurveFit(formula, rows, yardstick, idiom.anchors)
-        numbers = fit.solve(fit.start, fit.free)
-        formula, residuals = formula.with_numbers(numbers), fit.residuals(numbers)
+        fit = CurveFit(Curve.of(formula, idiom.anchors), rows, yardstick)
+        values = fit.solve(fit.curve.values)
+        formula, residuals = fit.curve.at(values).formula, fit.residuals(values)
         # What the formula's own numbers can explain is taken out of each term first.
-        basis = np.linalg.qr(fit.jacobian(numbers, fit.free).T)[0] if fit.free.any() else None
-        rest = columns if basis is None else columns - columns @ basis @ basis.T
+        basis = np.linalg.qr(fit.jacobian(values, np.ones_like(rows.y)).T)[0]
+        rest = columns - columns @ basis @ basis.T
         squares = np.sum(rest**2, axis=1) + 1e-14 * np.sum(columns**2, axis=1) + 1e-300
         gains = np.nan_to_num((rest @ residuals) ** 2 / squares)
         best = gains.argmax()
-        is_exact = yardstick.excess_errors(formula, rows).max() <= 1
+        is_exact = excess_errors(formula, rows).max() <= 1
         if is_exact or gains[best] <= (1 - _LARGEST_SHARE_LEFT) * (residuals @ residuals):
             break
         weight = rest[best] @ residuals / squares[best] / peaks[best, 0] * yardstick.spread

@@ -1,106 +1,186 @@
-"""Fit the numbers of one formula in float64, with SciPy's Levenberg-Marquardt."""
+"""Fit the constants of one curve in float64, by Levenberg-Marquardt from any number of starts."""
 
-from collections.abc import Collection, Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import leastsq
 
-from skevo.formulas.evaluation import to_function
-from skevo.formulas.formula import Formula
+from skevo.formulas.calculus import Tape
+from skevo.formulas.curve import Curve
+from skevo.formulas.evaluation import BLOCK_ROWS
 from skevo.kernels.arrays import Doubles
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 Mask = NDArray[np.bool_]
 
-# A row on which the formula is undefined has this residual, in spreads of the target.
-_FAR_OFF = 1e6
-# Central differences take this share of each number as their step.
-_STEP = 1e-6
-# This damping keeps numbers that the data cannot separate from drifting apart.
-_DAMPING = 1e-8
-# A fit ends once a step gains less than this much deviance, or after so many evaluations.
-_NEGLIGIBLE_GAIN, _MOST_EVALUATIONS = 0.01, 40
-# Any loss but the squared error is reweighted so many times, with this floor on the residuals.
-_REWEIGHTINGS, _SMALLEST_RESIDUAL = 6, 0.1
+# The least damping keeps constants that the data cannot separate from drifting apart.
+_LEAST_DAMPING, _MOST_DAMPING = 1e-22, 1e8
+# The damping is multiplied by these after a success and after a failure, which makes it this much.
+_AFTER_SUCCESS, _AFTER_FAILURE, _LEAST_AFTER_FAILURE = 0.1, 8.0, 1e-10
+# A direction whose singular value is under the first share of the largest changes no prediction,
+# and a constant that moves along it by more than the second share cannot be told from the others.
+_SINGULAR, _ENTANGLED = 1e-12, 1e-5
+
+
+class Effort(NamedTuple):
+    """How a descent starts, and how far it goes."""
+
+    damping: float
+    most_steps: int
+    negligible_gain: float  # It ends once a step promises less than this much deviance.
+    smallest_residual: float = 0.1  # This is the floor of `Loss.working`.
+
+
+QUICK = Effort(damping=1e-8, most_steps=30, negligible_gain=0.01)
+THOROUGH = Effort(damping=1e-8, most_steps=300, negligible_gain=1e-9, smallest_residual=1e-4)
 
 
 class CurveFit:
-    """One formula on some rows. `anchors`, and exponents that are whole or half, stay fixed."""
+    """One curve on some rows. Its methods take values for all the constants, or rows of them.
+
+    With `projects`, the constants in which it is linear are solved for at every step. That is
+    variable projection, which converges from much further away.
+    """
 
     def __init__(
-        self,
-        formula: Formula,
-        rows: TrainingRows,
-        yardstick: Yardstick,
-        anchors: Collection[Formula],
+        self, curve: Curve, rows: TrainingRows, yardstick: Yardstick, projects: bool = False
     ) -> None:
-        self.rows, self._yardstick, self._function = rows, yardstick, to_function(formula)
-        self._far_off = _FAR_OFF / np.sqrt(rows.weight + 1e-200)
-        roles = np.array(list(_roles(formula, anchors)), str)
-        self.start, self.is_exponent = formula.numbers, roles == "exponent"
-        self.free: Mask = (roles != "anchor") & ~(self.is_exponent & (self.start % 0.5 == 0))
+        self.curve, self.rows, self.yardstick = curve, rows, yardstick
+        self._tape, self._loss = Tape(curve.form), yardstick.loss
+        self.all: Mask = np.ones(len(curve.values), bool)
+        is_solvable = projects and self._loss.is_least_squares
+        self._is_linear = np.array(curve.is_linear, bool) if is_solvable else ~self.all
 
-    def residuals(self, numbers: Doubles) -> Doubles:
-        residuals = (self.rows.y - self._function(self.rows.X, numbers)) / self._yardstick.spread
-        return np.where(np.abs(residuals) < self._far_off, residuals, self._far_off)
+    @np.errstate(all="ignore")
+    def residuals(self, values: Doubles) -> Doubles:
+        predictions = self._tape.forward(self.rows.X, values.T[..., None])[0]
+        residuals = self._loss.residuals(self.rows.y, predictions, self.yardstick.spread)
+        return np.broadcast_to(residuals, (*values.shape[:-1], len(self.rows.y)))
 
-    def unexplained(self, numbers: Doubles) -> float:
-        loss = self._yardstick.loss
-        return loss.unexplained((self.rows.weight * loss.values(self.residuals(numbers))).mean())
+    def unexplained(self, values: Doubles) -> Doubles:
+        """Give the share of the variation that is left, or infinity if any row is undefined."""
+        return self._unexplained(self.residuals(values))
 
-    def jacobian(self, numbers: Doubles, free: Mask) -> Doubles:
-        """Give the residuals' slope by each free number, as a row, all from one evaluation."""
-        places = np.flatnonzero(free)
-        sizes = _STEP * np.abs(np.where(numbers, numbers, 1.0)[places])
-        steps = np.zeros((len(numbers), len(places), 1))
-        steps[places, np.arange(len(places)), 0] = sizes
-        up, down = (self.residuals(numbers[:, None, None] + side) for side in (steps, -steps))
-        return np.nan_to_num((up - down) / (2 * sizes[:, None]), posinf=0.0, neginf=0.0)
+    @np.errstate(all="ignore")
+    def jacobian(self, values: Doubles, weight: Doubles, rows: slice = slice(None)) -> Doubles:
+        """Give the slopes of the fitted response, in spreads, with a row for each constant.
 
-    def solve(self, start: Doubles, free: Mask) -> Doubles:
-        """Fit the free numbers. The result is never worse than the start."""
-        numbers, loss = start, self._yardstick.loss
-        for _ in range(0 if not free.any() else 1 if loss.is_least_squares else _REWEIGHTINGS):
-            weight = self.rows.weight
-            if not loss.is_least_squares:
-                weight = weight * loss.working_weights(self.residuals(numbers), _SMALLEST_RESIDUAL)
-            trial = self._least_squares(numbers, free, np.sqrt(weight))
-            if not (
-                np.isfinite(trial).all() and self.unexplained(trial) < self.unexplained(numbers)
-            ):
+        They are multiplied by the root of the weight, and an infinite one counts as 0.
+        """
+        parts = self._tape.forward(self.rows.X[:, rows], values.T[..., None])
+        factor = np.sqrt(weight) / self.yardstick.spread / (parts[0] if self._loss.is_logged else 1)
+        slopes = np.zeros((*values.T.shape, np.shape(weight)[-1]))
+        self._tape.backward(parts, factor, slopes)
+        slopes[~np.isfinite(slopes)] = 0.0
+        return np.moveaxis(slopes, 0, -2)
+
+    def solve(self, start: Doubles, free: Mask | None = None, effort: Effort = QUICK) -> Doubles:
+        """Fit the free constants, or all. The result is never worse than the start."""
+        return self.descend(start[None], self.all if free is None else free, effort)[0][0]
+
+    @np.errstate(all="ignore")
+    def descend(self, starts: Doubles, free: Mask, effort: Effort) -> tuple[Doubles, Doubles]:
+        """Fit from each start, and give the values and the unexplained shares that are reached."""
+        best, residuals = self._projected(starts.copy(), free)
+        errors, residuals = self._unexplained(residuals), residuals.copy()
+        active = np.flatnonzero(np.isfinite(errors) & free.any())
+        damping, n_free = np.full(len(best), effort.damping), np.count_nonzero(free)
+        systems, scales = (
+            np.zeros((len(best), n_free + 1, n_free + 1)),
+            np.zeros_like(best[:, free]),
+        )
+        moved, negligible = active, effort.negligible_gain / self.rows.n_observations
+        for _ in range(effort.most_steps if len(active) else 0):
+            if len(moved):
+                weight, working = self._working(residuals[moved], effort)
+                systems[moved] = self.triangle(best[moved], free, weight, working)
+                scales[moved] = np.maximum(scales[moved], _norms(systems[moved, :, :-1]))
+            dampings = np.where(self._is_linear[free], _LEAST_DAMPING, damping[active, None])
+            steps, promises = _damped_steps(systems[active], dampings, scales[active])
+            trials = best[active]
+            trials[:, free] += steps
+            trials, trial_residuals = self._projected(trials, free)
+            trial_errors = self._unexplained(trial_residuals)
+            is_better = trial_errors < errors[active]
+            moved = active[is_better]
+            best[moved], errors[moved] = trials[is_better], trial_errors[is_better]
+            residuals[moved] = trial_residuals[is_better]
+            # A heavily damped step promises little, however much there is to gain.
+            is_over = ~(promises > negligible) & (~is_better | (damping[active] <= effort.damping))
+            raised = np.maximum(_AFTER_FAILURE * damping[active], _LEAST_AFTER_FAILURE)
+            lowered = np.maximum(_AFTER_SUCCESS * damping[active], _LEAST_DAMPING)
+            damping[active] = np.where(is_better, lowered, raised)
+            goes_on = ~is_over & (damping[active] < _MOST_DAMPING)
+            active, moved = active[goes_on], active[goes_on & is_better]
+            if not len(active):
                 break
-            numbers = trial
-        return numbers
+        return best, errors
 
-    def _least_squares(self, start: Doubles, free: Mask, root_weight: Doubles) -> Doubles:
-        # MINPACK works on multiples of the start, so that no magnitude overflows in it.
-        unit = np.where(start, start, 1.0)[free]
+    def triangle(self, values: Doubles, free: Mask, weight: Doubles, residuals: Doubles) -> Doubles:
+        """Give R of the QR factorisation of the weighted Jacobian, with the residuals beside it."""
+        order = np.count_nonzero(free) + 1
+        triangle = np.zeros((*values.shape[:-1], order, order))
+        for start in range(0, len(self.rows.y), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            slopes = self.jacobian(values, weight[..., rows], rows)[..., free, :]
+            target = (np.sqrt(weight[..., rows]) * residuals[..., rows])[..., None, :]
+            block = np.concatenate([slopes, target], axis=-2)
+            triangle = _triangular(np.concatenate([triangle, block.mT], axis=-2))
+        return triangle
 
-        def numbers_at(multiples: Doubles) -> Doubles:
-            numbers = start.copy()
-            numbers[free] = multiples * unit
-            return numbers
+    def uncertainty(self, values: Doubles, free: Mask, weight: Doubles) -> tuple[Doubles, Mask]:
+        """Give a root of the free constants' covariance under noise of 1 spread, a row for each.
 
-        def residuals(multiples: Doubles) -> Doubles:
-            return np.append(self.residuals(numbers_at(multiples)) * root_weight, 0 * unit)
+        Also mark those that the data cannot separate, whose rows mean nothing.
+        """
+        triangle = self.triangle(values, free, weight, weight)[:-1, :-1]
+        scales = np.nan_to_num(_norms(triangle), posinf=0.0)
+        scales[scales == 0] = np.inf
+        _, singular, directions = np.linalg.svd(np.nan_to_num(triangle / scales))
+        is_seen = singular > _SINGULAR * singular.max(initial=0.0)
+        root = directions[is_seen].T / singular[is_seen] / scales[:, None]
+        return root, np.hypot.reduce(directions[~is_seen], axis=0, initial=0.0) > _ENTANGLED
 
-        def jacobian(multiples: Doubles) -> Doubles:
-            slopes = self.jacobian(numbers_at(multiples), free) * unit[:, None] * root_weight
-            return np.hstack([slopes, np.diag(_DAMPING * np.linalg.norm(slopes, axis=1))])
+    def _working(self, residuals: Doubles, effort: Effort) -> tuple[Doubles, Doubles]:
+        if self._loss.is_least_squares:
+            return self.rows.weight, residuals
+        weight, working = self._loss.working(residuals, self.rows.y, effort.smallest_residual)
+        return self.rows.weight * weight, working
 
-        tolerance = _NEGLIGIBLE_GAIN / self.rows.n_observations
-        limits = {"ftol": tolerance, "xtol": 1e-15, "maxfev": _MOST_EVALUATIONS}
-        found = leastsq(residuals, start[free] / unit, (), jacobian, True, True, **limits)
-        return numbers_at(found[0])
+    def _projected(self, values: Doubles, free: Mask) -> tuple[Doubles, Doubles]:
+        """Solve for the free linear constants in place, and give the residuals too."""
+        if (linear := self._is_linear & free).any():
+            values[:, linear] = 0.0  # Their old values might be huge, and cancel.
+            system = self.triangle(values, linear, self.rows.weight, self.residuals(values))
+            values[:, linear] = _damped_steps(system, _LEAST_DAMPING, _norms(system[..., :-1]))[0]
+        return values, self.residuals(values)
+
+    @np.errstate(all="ignore")
+    def _unexplained(self, residuals: Doubles) -> Doubles:
+        mean = self._loss.values(residuals, self.rows.y) @ self.rows.weight / len(self.rows.y)
+        return np.where(np.isfinite(mean), self._loss.unexplained(mean), np.inf)
 
 
-def _roles(formula: Formula, anchors: Collection[Formula], role: str = "constant") -> Iterator[str]:
-    """Tell of each number in turn whether it is in an anchor, an exponent or another constant."""
-    role = "anchor" if formula in anchors else role
-    if formula.operator == "number":
-        yield role
-    for index, operand in enumerate(formula.operands):
-        is_exponent = (formula.operator, index, operand.operator) == ("pow", 1, "number")
-        yield from _roles(operand, anchors, "exponent" if is_exponent else role)
+def _triangular(matrices: Doubles) -> Doubles:
+    return cast(Doubles, np.linalg.qr(matrices, mode="r"))
+
+
+def _norms(matrices: Doubles) -> Doubles:
+    return np.hypot.reduce(matrices, axis=-2)
+
+
+def _damped_steps(
+    systems: Doubles, damping: Doubles | float, scales: Doubles
+) -> tuple[Doubles, Doubles]:
+    """Solve triangular systems, and give the shares of their squared residuals that should go."""
+    n_systems, order = len(systems), systems.shape[-1] - 1
+    scales = np.where(scales > 1e-290, scales, np.inf)  # A constant with no effect stays put.
+    stacked, diagonal = np.zeros((n_systems, 2 * order + 1, order + 1)), np.arange(order)
+    stacked[:, : order + 1, :-1] = systems[..., :-1] / scales[:, None]
+    stacked[:, : order + 1, -1] = systems[..., -1] / (sizes := _norms(systems[..., -1:]) + 1e-300)
+    stacked[~np.isfinite(stacked)] = 0.0
+    stacked[:, order + 1 + diagonal, diagonal] = np.sqrt(damping)
+    reduced = _triangular(stacked)
+    steps = np.linalg.solve(reduced[:, :-1, :-1], reduced[:, :-1, -1:])[..., 0]
+    return steps * sizes / scales, np.square(reduced[:, :-1, -1]).sum(axis=1)

@@ -7,19 +7,20 @@ from typing import Self
 import numpy as np
 
 from skevo.formulas.algebra import Idiom
+from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
 from skevo.losses.noise import NoiseInference
+from skevo.losses.residual import SQUARED_ERROR
 from skevo.symbolic.description_length import Prior, description_length, is_simple
 from skevo.symbolic.fitting.inputs import Inputs, locate, positive_features
-from skevo.symbolic.judge import MOST_NUMBERS
+from skevo.symbolic.judge import MOST_NUMBERS, Judge
 from skevo.symbolic.polishing.completion import complete
-from skevo.symbolic.polishing.curve_fit import CurveFit
-from skevo.symbolic.polishing.snapping import polish
-from skevo.symbolic.selection import Selection
+from skevo.symbolic.polishing.curve_fit import QUICK, CurveFit, Effort
+from skevo.symbolic.polishing.snapping import is_snapped, polish
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.yardstick import Yardstick
+from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
 from skevo.tables.scaling import Scaling
@@ -34,7 +35,9 @@ _ROWS = 2000
 # So many shapes of formula are polished, if they score this near the best.
 _MOST_POLISHED, _WITHIN_REACH = 10, 45.0
 # A formula is refitted under its own noise so many times, or until no weight changes by this share.
-_REWEIGHTINGS, _SETTLED = 3, 0.3
+_REWEIGHTINGS, _SETTLED_FOR_GOOD = 4, 0.02
+# Snapping is done again if the weights then change by this share.
+_SETTLED = 0.3
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Polisher:
     yardstick: Yardstick
     idiom: Idiom
     infers_noise: bool
+    knows_units: bool
 
     @classmethod
     def of(cls, rows: TrainingRows, yardstick: Yardstick, settings: TreeSettings) -> Self:
@@ -50,49 +54,58 @@ class Polisher:
         origins = [locate(rows, feature)[0] for feature in features]
         anchors = Inputs(features, Scaling.of(0.0, 1.0, origin=origins)).anchors()
         idiom = Idiom(anchors, settings.function_set.has("sin", "cos"), positive_features(rows))
-        return cls(rows, yardstick, idiom, settings.infers_noise)
+        return cls(rows, yardstick, idiom, settings.infers_noise, bool(settings.units))
 
-    @np.errstate(all="ignore")
-    def refit(self, formula: Formula, hard: Indices) -> Formula:
-        """Fit a formula's numbers, and leave its form as it is."""
-        sample = self._sample(hard)
+    def refit(self, curve: Curve, sample: TrainingRows, effort: Effort = QUICK) -> Curve:
+        """Fit a curve's constants under the noise that it shows, and leave its form as it is."""
+        weight = None
         for _ in range(_REWEIGHTINGS):
-            rows, yardstick = self._weighted(formula, sample)
-            fit = CurveFit(formula, rows, yardstick, self.idiom.anchors)
-            formula = formula.with_numbers(fit.solve(fit.start, fit.free))
-            if rows is sample:
+            rows, yardstick = self.weighted(curve.formula, sample)
+            if weight is not None and np.allclose(rows.weight, weight, _SETTLED_FOR_GOOD, 0):
                 break
-        return formula
+            fit, weight = CurveFit(curve, rows, yardstick, projects=effort != QUICK), rows.weight
+            curve = curve.at(fit.solve(curve.values, effort=effort))
+        return curve
+
+    def settle(self, formula: Formula, sample: TrainingRows) -> Formula:
+        """Refit the numbers that were not snapped, unless the formula is exact."""
+        curve = Curve.of(formula, self.idiom.anchors, is_snapped)
+        if not len(curve.values) or excess_errors(formula, sample).max() <= 1:
+            return formula
+        return self.refit(curve, sample).formula
 
     def polish(self, formula: Formula, hard: Indices) -> Formula:
         """Fit, snap and simplify a formula, under the noise that it shows."""
-        sample = self._sample(hard)
+        sample = self.sample(hard)
         is_exact = self.yardstick.unexplained(formula, sample) < NEARLY_EXACT
-        length = partial(description_length, prior=Prior.of(self.rows), is_exact=is_exact)
+        length = partial(
+            description_length, prior=Prior.of(self.rows), is_exact=is_exact or self.knows_units
+        )
         for _ in range(2):
-            rows, yardstick = self._weighted(formula, sample)
+            rows, yardstick = self.weighted(formula, sample)
             formula = polish(formula, rows, yardstick, self.idiom, length)
-            if np.allclose(self._weighted(formula, sample)[0].weight, rows.weight, _SETTLED, 0):
+            if np.allclose(self.weighted(formula, sample)[0].weight, rows.weight, _SETTLED, 0):
                 break
         return formula
 
     def exact_form(self, formula: Formula, hard: Indices) -> Formula:
         """Polish a nearly exact formula, and complete it if that is what it lacks."""
-        sample, formula = self._sample(hard), self.polish(formula, hard)
-        if self.yardstick.excess_errors(formula, sample).max() <= 1:
+        sample, formula = self.sample(hard), self.polish(formula, hard)
+        if excess_errors(formula, sample).max() <= 1:
             return formula
-        completed = complete(formula, sample, self.yardstick, self.idiom)
-        if self.yardstick.excess_errors(completed, sample).max() <= 1:
+        completed = complete(formula, sample, Yardstick.of(sample, SQUARED_ERROR), self.idiom)
+        if excess_errors(completed, sample).max() <= 1:
             return self.polish(completed, hard)
         return formula
 
     def best_of(
-        self, formulas: list[Formula], selection: Selection, hard: Indices, deadline: float
+        self, formulas: list[Formula], judge: Judge, hard: Indices, deadline: float
     ) -> list[Formula]:
         """Polish the short formulas that might then be chosen, while time lasts."""
-        judge = selection.judge(self._sample(hard))
         short = {
-            each: judge.length_score(each) for each in formulas if len(each.numbers) <= MOST_NUMBERS
+            each: judge.length_score(each)
+            for each in formulas
+            if len(each.numbers) <= MOST_NUMBERS and judge.error(each) < np.inf
         }
         polished: list[Formula] = []
         best = min(short.values(), default=np.inf)
@@ -106,7 +119,7 @@ class Polisher:
         return polished
 
     @np.errstate(all="ignore")
-    def _weighted(self, formula: Formula, rows: TrainingRows) -> tuple[TrainingRows, Yardstick]:
+    def weighted(self, formula: Formula, rows: TrainingRows) -> tuple[TrainingRows, Yardstick]:
         """Weight the rows by the noise that a formula shows, if it is not constant and normal."""
         if not self.infers_noise:
             return rows, self.yardstick
@@ -119,7 +132,7 @@ class Polisher:
         spread = mean_and_spread(rows.y, weight)[1] or 1.0
         return replace(rows, weight=weight), replace(self.yardstick, spread=spread)
 
-    def _sample(self, hard: Indices) -> TrainingRows:
+    def sample(self, hard: Indices) -> TrainingRows:
         return stratified_sample(self.rows, _ROWS, hard)
 
 

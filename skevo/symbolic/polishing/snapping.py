@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from skevo.formulas.algebra import Idiom, bracketed, simplify
+from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.factoring import shorten
 from skevo.formulas.formula import Formula, call, number
@@ -42,13 +43,17 @@ def polish(
     formula = simplify(_without_idle_abs(formula, rows.X), idiom)
     while True:
         scaled = bracketed(formula, idiom)  # Equal coefficients then snap to 1.
-        numbers = _snapped(CurveFit(scaled, rows, yardstick, idiom.anchors))
-        snapped = shorten(scaled.with_numbers(numbers), idiom, length)
+        curve = snap(CurveFit(Curve.of(scaled, idiom.anchors), rows, yardstick))
+        snapped = shorten(curve.formula, idiom, length)
         rounded = [float(f"{value:.{_SHARED_DIGITS}g}") for value in snapped.numbers]
         merged = snapped if idiom.anchors else simplify(snapped.with_numbers(rounded), idiom)
         if min(length(snapped), length(merged)) >= length(formula):
             return snapped
         formula = min(snapped, merged, key=length)
+
+
+def is_snapped(value: float) -> bool:
+    return abs(value) < _LARGEST_SIMPLE and (2 * value % 1 == 0 or abs(value) == np.pi / 2)
 
 
 def _without_idle_abs(formula: Formula, X: Doubles) -> Formula:
@@ -63,13 +68,17 @@ def _without_idle_abs(formula: Formula, X: Doubles) -> Formula:
     return formula._replace(operands=operands)
 
 
-def _snapped(fit: CurveFit) -> Doubles:
-    """Fix one number after another, while the fit stays as good."""
-    free = fit.free
-    numbers = fit.solve(fit.start, free)
+def snap(fit: CurveFit) -> Curve:
+    """Fix one unnamed constant after another, while the fit stays as good."""
+    free, numbers = fit.all, fit.solve(fit.curve.values)
+    # A median is 2/pi times as efficient as a mean, which its loss does not show.
+    tolerated = _TOLERATED * (np.pi / 2 if fit.yardstick.loss.degree == 1 else 1.0)
     while free.any():
-        limit = fit.unexplained(numbers) * np.exp(_TOLERATED / fit.rows.n_observations) + _ROUNDING
-        for place, value in _simple_values(fit, numbers, free, limit):
+        limit = (
+            float(fit.unexplained(numbers)) * np.exp(tolerated / fit.rows.n_observations)
+            + _ROUNDING
+        )
+        for place, value in _simple_values(fit, numbers, free, limit, tolerated):
             trial, others = numbers.copy(), free.copy()
             trial[place], others[place] = value, False
             trial = fit.solve(trial, others)
@@ -78,39 +87,36 @@ def _snapped(fit: CurveFit) -> Doubles:
                 break
         else:
             break
-    return numbers
+    return fit.curve.at(numbers)
 
 
 def _simple_values(
-    fit: CurveFit, numbers: Doubles, free: Mask, noise: float
+    fit: CurveFit, numbers: Doubles, free: Mask, noise: float, tolerated: float
 ) -> list[tuple[int, float]]:
     """List the snaps that a linear estimate finds plausible, those that save most first."""
-    options = []
-    reaches = np.sqrt(_TOLERATED) * _standard_errors(fit, numbers, free, max(noise, 1e-14))
+    options, is_exponent = [], fit.curve.is_exponent
+    n_named = len(fit.curve.names)
+    root, is_redundant = fit.uncertainty(numbers, free, fit.rows.weight)
+    variance = max(noise, 1e-14) * len(fit.rows.y) / fit.rows.n_observations
+    reaches = np.hypot.reduce(root, axis=1, initial=0.0) * np.sqrt(tolerated * variance)
+    reaches[is_redundant] = np.inf
     for place, value, reach in zip(np.flatnonzero(free), numbers[free], reaches, strict=True):
         half, sign = np.round(2 * value) / 2, np.sign(value)
         is_exact, is_precise = noise < 1e-12, reach < _PRECISE * abs(value)
         simple = {0.0: 0}
-        if fit.is_exponent[place]:
+        if is_exponent[place]:
             simple.setdefault(np.round(value), 1)
             if abs(half) == 0.5 or is_exact or reach < _NEAR * abs(value):
                 simple.setdefault(half, 1)
-        if is_exact or abs(sign - value) < _NEAR_ONE * abs(value):
+        if reach == np.inf:  # Another number can do its work.
+            simple[1.0] = 1
+        if is_exact or reach == np.inf or abs(sign - value) < _NEAR_ONE * abs(value):
             simple.setdefault(sign, 2)
         if is_exact or is_precise:
             simple = {half: 3, sign * np.pi / 2: 4} | simple
         options += [
             (rank, abs(each - value) / reach, int(place), each)
             for each, rank in simple.items()
-            if abs(each - value) <= reach and abs(each) < _LARGEST_SIMPLE
+            if abs(each - value) <= reach and abs(each) < _LARGEST_SIMPLE and place >= n_named
         ]
     return [(place, value) for *_, place, value in sorted(options)]
-
-
-def _standard_errors(fit: CurveFit, numbers: Doubles, free: Mask, noise: float) -> Doubles:
-    unit = np.abs(np.where(numbers, numbers, 1.0))[free]
-    slopes = fit.jacobian(numbers, free) * unit[:, None] * np.sqrt(fit.rows.weight)
-    norms = np.linalg.norm(slopes, axis=1) + 1e-300
-    products = (slopes / norms[:, None]) @ (slopes / norms[:, None]).T
-    variances = np.abs(np.diag(np.linalg.inv(products + 1e-13 * np.eye(len(norms)))))
-    return np.sqrt(variances * noise * len(fit.rows.y) / fit.rows.n_observations) * unit / norms

@@ -8,25 +8,33 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from operator import attrgetter
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.formulas.formula import Formula
+from skevo.formulas.algebra import simplify
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.factoring import cleared
+from skevo.formulas.formula import Formula, call
 from skevo.kernels.arrays import Doubles
+from skevo.kernels.random import derive_key
+from skevo.losses import Loss
 from skevo.losses.noise import Noise
 from skevo.symbolic.archive import Archive, Elite
-from skevo.symbolic.constraints import ANY_WIDTH, Limits
+from skevo.symbolic.description_length import Prior
 from skevo.symbolic.fitting.criterion import Criterion
 from skevo.symbolic.fitting.design import Form
-from skevo.symbolic.fitting.inputs import Inputs, locate
+from skevo.symbolic.fitting.inputs import SCALING_ROWS, GroupInputs, Inputs, locate
 from skevo.symbolic.judge import FEW_COLUMNS
-from skevo.symbolic.mutation.law_recipes import LAW_RECIPES
+from skevo.symbolic.limits import ANY_WIDTH, Limits
+from skevo.symbolic.mutation.law_recipes import GROUP_RECIPES, LAW_RECIPES
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.standing import Standing
 from skevo.symbolic.strategies.strategy import Strategy
+from skevo.symbolic.strategies.views import PLAIN, View
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.trees.flat import Indices, Nodes
@@ -60,6 +68,8 @@ _LOST = 150.0
 _ALIKE, _UNSCALED_DECADES = 300.0, 6
 # Its best tree is compared with the other strategies' once it has gained this much.
 _ASSESSED_GAIN = 3.0
+# Under a logarithm or a reciprocal, a row within so many times the noise of 0 counts for little.
+_NOISE_NEAR_ZERO = 2.5
 # A response is centred only if its mean is so many spreads from 0.
 _FAR_FROM_ZERO = 30.0
 
@@ -70,13 +80,17 @@ _FLOOR = 1e-11
 class LawStrategy(LeastSquaresStrategy):
     """A subclass fits its terms to some function of the target, which is its link."""
 
-    recipes = LAW_RECIPES
     search_rows, fitted_share, surviving_share = 128, 0.4, 0.16
 
     is_product: ClassVar[bool] = False
+    avoids_zero: ClassVar[bool] = True  # If so, its link turns noise near 0 into wild values.
     priority: ClassVar[float]  # This is its part of the laws' share of the generations.
 
-    def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
+    def __init__(
+        self, rows: TrainingRows, settings: TreeSettings, seed: int, view: View = PLAIN
+    ) -> None:
+        self.view, self.name = view, self.name + view.name
+        self.recipes = GROUP_RECIPES if view.groups else LAW_RECIPES
         self._noise, self._outlier_weights = self.first_noise(rows), np.ones(0)
         self._library: list[Nodes] = []
         self._envelope, self._elite = np.zeros(1), Elite(_BEST_TREES)
@@ -86,26 +100,75 @@ class LawStrategy(LeastSquaresStrategy):
         settings = replace(settings, restart_after=restart_after, tournament_size=gentler)
         super().__init__(rows, settings, seed)
 
+    @classmethod
+    def start(
+        cls, rows: TrainingRows, settings: TreeSettings, seed: int, views: list[View]
+    ) -> list[Self]:
+        head = rows.head(cls.search_rows)
+        return [
+            cls(rows, settings, derive_key(seed, cls.name + view.name), view)
+            for view in views
+            if cls.is_product or not view.is_for_products
+            if cls.suits(
+                replace(head, y=np.nan_to_num(view.target(head), posinf=0, neginf=0)), settings
+            )
+        ]
+
     def first_noise(self, rows: TrainingRows) -> Noise:
         """Guess the noise's shape, before any fit has shown it."""
         return Noise(1.0)
 
     @abstractmethod
-    def link(self, y: Doubles, noise: Noise) -> tuple[Doubles, Doubles]:
+    def link(self, y: Doubles) -> tuple[Doubles, Doubles]:
         """Give the response, and the factor by which its errors become the target's."""
+
+    def unlink(self, fitted: Doubles, y: Doubles) -> Doubles:
+        """Undo the link. The target may lend its sign."""
+        return fitted
+
+    def law(self, tree: Nodes) -> Formula:
+        """Give what a chain fits to the view's target, as a formula of the inputs."""
+        return call("add", call("mul", self.spread, self.weighted_sum(tree)), self.centre)
+
+    def from_response(self, fitted: Doubles, rows: TrainingRows) -> Doubles:
+        return self.view.predictions(self.unlink(fitted, self.view.target(rows)), rows)
+
+    def read(self, tree: Nodes) -> Formula:
+        formula = self.in_features(self.law(tree))
+        if self.view.name:
+            formula = simplify(self.view.prediction(formula), self.idiom)
+        if self.view.groups:
+            formula = min(formula, cleared(formula, self.idiom), key=attrgetter("size"))
+        return formula
+
+    def add_formula(self, formula: Formula) -> None:
+        if not self.view.name:
+            super().add_formula(formula)
+
+    def make_prior(self) -> Prior:
+        if self.view.groups:
+            return Prior.of(self.rows, np.zeros(len(self.view.groups)))
+        return Prior.of(self.rows, self.settings.units.degrees if self.settings.units else None)
+
+    def choose_loss(self) -> Loss:
+        return self.settings.loss.for_laws
 
     def make_inputs(self) -> Inputs:
         """Scale by powers of ten, and like magnitudes alike, so that like units still add up."""
-        places = [locate(self.rows, feature) for feature in range(len(self.rows.X))]
-        origins, means, spreads = np.array(places).T
+        rows, groups = self.rows, self.view.groups
+        if groups:
+            rows = rows.head(SCALING_ROWS)
+            rows = replace(rows, X=np.array([evaluate(group, rows.X) for group in groups]))
+        origins, means, spreads = np.array([locate(rows, at) for at in range(len(rows.X))]).T
         sizes = np.log10(np.append(np.hypot(means, spreads), 1.0) + 1e-300)
         order = np.argsort(sizes)
-        groups = np.empty_like(order)
-        groups[order] = np.cumsum(np.diff(sizes[order], prepend=-np.inf) > math.log10(_ALIKE))
-        powers = np.round(np.bincount(groups, sizes)[groups] / np.bincount(groups)[groups])
-        powers[(groups == groups[-1]) & (np.abs(sizes) < _UNSCALED_DECADES)] = 0
-        scales = [float(f"1e{power:.0f}") for power in powers[:-1]]
-        return Inputs(list(range(len(scales))), Scaling.of(0.0, scales, origin=origins))
+        kinds = np.empty_like(order)
+        kinds[order] = np.cumsum(np.diff(sizes[order], prepend=-np.inf) > math.log10(_ALIKE))
+        powers = np.round(np.bincount(kinds, sizes)[kinds] / np.bincount(kinds)[kinds])
+        powers[(kinds == kinds[-1]) & (np.abs(sizes) < _UNSCALED_DECADES)] = 0
+        scaling = Scaling.of(0.0, [float(f"1e{each:.0f}") for each in powers[:-1]], origin=origins)
+        features = list(range(len(origins)))
+        return GroupInputs(features, scaling, groups) if groups else Inputs(features, scaling)
 
     @property
     def form(self) -> Form:
@@ -138,8 +201,8 @@ class LawStrategy(LeastSquaresStrategy):
     def scale_of_response(self) -> tuple[float, float]:
         """Leave a product's logarithm unscaled, so that its weights are its exponents."""
         response = self.response(self.sample())
-        if not self.settings.loss.is_least_squares:
-            centre, spread = self.settings.loss.scale_of(response.y, response.weight)
+        if not self.loss.is_least_squares:
+            centre, spread = self.loss.scale_of(response.y, response.weight)
         else:
             share = response.weight / response.weight.sum()
             centre = float(share @ response.y)
@@ -159,15 +222,16 @@ class LawStrategy(LeastSquaresStrategy):
         else:
             total = _IF_LEVEL if is_level or generation < _OPENING_GENERATIONS else _OTHERWISE
         is_behind = self.evolution.generation > 2 and self.standing.score > best_law.score + _LEVEL
-        return total * self.priority * (_BEHIND if is_behind else 1.0)
+        return total * self.priority * self.view.priority * (_BEHIND if is_behind else 1.0)
 
     def learn_from(self, peers: Sequence[Strategy]) -> None:
         """Take the other laws' best trees as donors, and the noise of the best tree of all."""
         laws = [peer for peer in peers if isinstance(peer, LawStrategy)]
+        laws = [law for law in laws if law.view.groups == self.view.groups]
         self._library = [tree for law in laws for tree in law.archive.front(_LENIENCY)[-_DONORS:]]
         best = min(peer.standing for peer in peers)
         is_news = best is not self._followed and best.score < math.inf
-        if is_news and self.evolution.age >= 2 and self.settings.loss.is_least_squares:
+        if is_news and self.evolution.age >= 2 and self.loss.is_least_squares:
             self._followed = best
             if self._would_reweigh(best):
                 self._noise, self._outlier_weights = best.noise, best.outlier_weights
@@ -246,8 +310,10 @@ class LawStrategy(LeastSquaresStrategy):
     def _weighted(
         self, rows: TrainingRows, noise: Noise, outliers: Doubles
     ) -> tuple[Doubles, Doubles]:
-        response, slope = self.link(rows.y, noise)
-        roots = np.abs(slope / noise.deviations(rows.y))
+        response, slope = self.link(self.view.target(rows))
+        roots = np.abs(slope / self.view.slopes(rows) / noise.deviations(rows.y))
+        if self.avoids_zero:
+            roots /= np.sqrt(1 + (_NOISE_NEAR_ZERO * noise.absolute / rows.y) ** 4)
         is_usable = np.isfinite(response) & np.isfinite(roots)
         roots = np.where(is_usable, roots, 0.0)
         weight = rows.weight * (roots / (roots.max() or 1.0)) ** 2 * self._padded(outliers, rows)
@@ -256,8 +322,3 @@ class LawStrategy(LeastSquaresStrategy):
     def _padded(self, outliers: Doubles, rows: TrainingRows) -> Doubles:
         first = outliers[: min(self.search_rows, len(rows.y))]
         return np.append(first, np.ones(len(rows.y) - len(first)))
-
-
-def trust_far_from_zero(y: Doubles, noise: Noise) -> Doubles:
-    """Discount rows within the noise of 0, where a logarithm or a reciprocal is only noise."""
-    return 1 / np.sqrt(1 + (2.5 * noise.absolute / y) ** 4)

@@ -17,8 +17,9 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, total
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
+from skevo.losses import Loss
 from skevo.symbolic.archive import Archive
-from skevo.symbolic.constraints import Limits, box_of
+from skevo.symbolic.constraints import box_of
 from skevo.symbolic.description_length import Prior
 from skevo.symbolic.fitting.criterion import Criterion, size_cost
 from skevo.symbolic.fitting.design import Design, Form, LossTrees, to_columns
@@ -26,6 +27,7 @@ from skevo.symbolic.fitting.fitter import Fitter
 from skevo.symbolic.fitting.inputs import Inputs, positive_features
 from skevo.symbolic.fitting.screening import MOST_OFFERED_INPUTS
 from skevo.symbolic.fitting.terms import next_joint
+from skevo.symbolic.limits import Limits
 from skevo.symbolic.mutation.filling import Material, Workbench
 from skevo.symbolic.mutation.mutate import mutate_children
 from skevo.symbolic.mutation.patterns import Patterns, Recipes
@@ -42,8 +44,10 @@ from skevo.trees.symbols import (
     CONSTANT,
     FIRST_INPUT,
     MUL,
+    NONE_DEFINED,
     POW,
     SQUARE,
+    Defined,
     arities,
     symbols_of,
 )
@@ -55,8 +59,6 @@ _MANY_INPUTS = 24
 _EXTRA_NODES, _EXTRA_TERMS = 100, 26
 # A gain of so many nodes' cost puts off a restart.
 _PROGRESS_IN_NODES = 2
-# Under another loss, screening sees no residual larger than so many times the median one.
-_WINSOR_LIMIT = 3.5
 # A tree is compared with the other strategies' once it has gained this much for each row.
 _ASSESSED_GAIN = 0.03
 
@@ -64,20 +66,20 @@ _ASSESSED_GAIN = 0.03
 class LeastSquaresStrategy(Strategy):
     """A subclass sets `search_rows` and the attributes below, and defines the abstract methods."""
 
-    recipes: ClassVar[Recipes]  # These are its mutations.
+    recipes: Recipes  # These are its mutations.
     fitted_share: ClassVar[float]  # This share of each generation has its constants fitted.
     surviving_share: ClassVar[float]
 
     def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
         self.rows, self.settings = rows, settings
         self.inputs, self.hard = self.make_inputs(), np.empty(0, np.int64)
-        self.prior, self._loss_trees = Prior.of(rows), LossTrees.of(settings.loss.for_search)
+        self.prior, self.loss = self.make_prior(), self.choose_loss()
         self._assessor, self.standing = Assessor(rows, settings), Standing()
         self.centre, self.spread = self.scale_of_response()
         self.idiom = Idiom(
             self.inputs.anchors(), settings.function_set.has("sin", "cos"), positive_features(rows)
         )
-        self.design = self.design_on(self.sample())
+        self._draw_design()
 
         size = self.most_nodes
         room = size + min(size, _EXTRA_NODES) + 2 * MOST_OFFERED_INPUTS
@@ -92,8 +94,10 @@ class LeastSquaresStrategy(Strategy):
         self._patterns = Patterns.of(
             self.recipes, functions, powers, MUL if self.form.is_product else ADD
         )
-        self._attributes = self.inputs.attributes(box_of(rows))
-        self.fitter = Fitter(self._attributes, room, size // 4 + _EXTRA_TERMS)
+        self._attributes = self.inputs.attributes(
+            box_of(rows), {} if self.form.is_law else settings.trends
+        )
+        self.fitter = Fitter(self._attributes, self.defined, room, size // 4 + _EXTRA_TERMS)
         self.sizes = np.zeros(len(self.evolution.population.trees), np.int64)  # They go by row.
         self._record = self._assessed_record = np.inf
         self._forget_best()
@@ -121,21 +125,27 @@ class LeastSquaresStrategy(Strategy):
     def most_nodes(self) -> int:
         return self.settings.max_size
 
-    def scale_of_response(self) -> tuple[float, float]:
-        return self.settings.loss.scale_of(self.rows.y, self.rows.weight)
+    def make_prior(self) -> Prior:
+        return Prior.of(self.rows)
 
-    def from_response(self, fitted: Doubles, y: Doubles) -> Doubles:
+    def choose_loss(self) -> Loss:
+        return self.settings.loss
+
+    def scale_of_response(self) -> tuple[float, float]:
+        return self.loss.scale_of(self.rows.y, self.rows.weight)
+
+    def from_response(self, fitted: Doubles, rows: TrainingRows) -> Doubles:
         """Turn a fit of the response into one of the target, which may lend it its sign."""
-        return fitted
+        return np.exp(fitted) if self.loss.is_logged else fitted
 
     def response(self, rows: TrainingRows) -> TrainingRows:
         """Give rows with the target that the sum of terms is fitted to, and its weights."""
-        return rows
+        return replace(rows, y=self.loss.response(rows.y))
 
     def read(self, tree: Nodes) -> Formula:
         """Give the simplified formula, of the features, that a fitted chain stands for."""
         scaled = call("mul", self.spread, self.weighted_sum(tree))
-        return self.in_features(call("add", scaled, self.centre))
+        return self.in_features(self.loss.prediction(call("add", scaled, self.centre)))
 
     def sample(self) -> TrainingRows:
         return stratified_sample(self.rows, self.search_rows, self.hard)
@@ -144,15 +154,14 @@ class LeastSquaresStrategy(Strategy):
         response = self.response(sample)
         target = (response.y - self.centre) / self.spread
         columns = to_columns(self.inputs.values(sample.X), target, response.weight)
-        return Design(
-            columns, self.form, self.limits, self.criterion(sample), self._loss_trees, self.prior
-        )
+        loss = LossTrees.of(self.loss.for_search, sample.y)
+        return Design(columns, self.form, self.limits, self.criterion(sample), loss, self.prior)
 
     def weighted_sum(self, tree: Nodes) -> Formula:
         """Give what a chain fits to the design's target, as a formula of the inputs."""
         terms = [
             call("mul", weight, _logarithm(term) if self.form.is_product else term)
-            for weight, term in weighted_terms(tree)
+            for weight, term in weighted_terms(tree, self.defined)
         ]
         return total([number(tree[tree[0]["size"] - 1]["value"]), *terms])
 
@@ -161,11 +170,12 @@ class LeastSquaresStrategy(Strategy):
         return simplify(formula.substitute(inputs), self.idiom)
 
     def add_formula(self, formula: Formula) -> None:
+        formula = call("log", formula) if self.loss.is_logged else formula
         features = {index: self.inputs.inverse(index) for index in formula.variables}
         in_inputs = simplify(
             formula.substitute(features), self.idiom._replace(anchors=(), positive=())
         )
-        self.seeds.append(to_tree(in_inputs))
+        self.seeds.append(to_tree(in_inputs, self.defined))
 
     def best_formula(self) -> Formula:
         return self.read(self.best_tree) if len(self.best_tree) else number(0)
@@ -180,7 +190,8 @@ class LeastSquaresStrategy(Strategy):
         """Start again from the trees so far, on a new design, since their scores no longer hold."""
         self.seeds += self.living() + self.archive.front()
         self.centre, self.spread = self.scale_of_response()
-        self.design, self.archive = self.design_on(self.sample()), Archive()
+        self._draw_design()
+        self.archive = Archive()
         self.evolution.restart()
 
     def step(self, threads: Threads) -> None:
@@ -189,7 +200,7 @@ class LeastSquaresStrategy(Strategy):
             self._assessed_record, rows = self._record, self._assessor.rows
             fitted = evaluate(self.weighted_sum(self.best_tree), self.inputs.values(rows.X))
             with np.errstate(all="ignore"):
-                predictions = self.from_response(self.centre + self.spread * fitted, rows.y)
+                predictions = self.from_response(self.centre + self.spread * fitted, rows)
             self.standing = min(self.standing, self._assessor(predictions, self._best_nodes))
 
     def worth_assessing(self) -> float:
@@ -200,9 +211,9 @@ class LeastSquaresStrategy(Strategy):
         return self.inputs.texts(feature_texts)
 
     @staticmethod
-    def as_stored(tree: Nodes) -> Formula:
+    def as_stored(formula: Formula) -> Formula:
         """Open a sum's chain, which would need a bracket for each term."""
-        terms, rest = [], to_formula(tree)
+        terms, rest = [], formula
         while rest.operator == "add":
             terms.append(rest.operands[0])
             rest = rest.operands[1]
@@ -214,7 +225,7 @@ class LeastSquaresStrategy(Strategy):
 
     def mutate(self, offspring: Offspring) -> None:
         material = Material(self._patterns, self.grammar, self.design.columns, self._attributes)
-        mutate_children(offspring, material, Workbench.of(material))
+        mutate_children(offspring, material, Workbench.of(material, self.defined))
 
     def is_progress(self, loss: float, record: float) -> bool:
         return loss < record - _PROGRESS_IN_NODES * self.design.criterion.node_cost
@@ -257,6 +268,10 @@ class LeastSquaresStrategy(Strategy):
         costs = [size_cost(self.design.criterion, size) for size in sizes.tolist()]
         archive.add(trees, rows[is_kept], sizes, scores - costs)
 
+    def _draw_design(self) -> None:
+        sample = self.sample()
+        self.design, self._y = self.design_on(sample), sample.y
+
     def _forget_best(self) -> None:
         self.best_tree, self._record, self.unexplained = np.empty(0, NODE), np.inf, 1.0
         self._assessed_record = np.inf
@@ -264,14 +279,12 @@ class LeastSquaresStrategy(Strategy):
 
     def _screen_around_best(self) -> None:
         """Screening is by least squares, so give it a target that pulls as the loss would."""
-        self.screened, loss = self.design, self.settings.loss
+        self.screened, loss = self.design, self.loss
         if not loss.is_least_squares:
             best = self.weighted_sum(self.best_tree) if len(self.best_tree) else number(0)
             fitted = np.nan_to_num(evaluate(best, self.design.inputs))
-            residuals = self.design.target - fitted
-            weights = loss.working_weights(residuals, smallest=_WINSOR_LIMIT)
-            pull = weights / (weights.max() or 1.0)
-            self.screened = self.design.with_target(fitted + pull * residuals)
+            weights, steps = loss.for_screening(self.design.target - fitted, self._y)
+            self.screened = self.design.with_target(fitted + steps, weights)
 
     def _terminals(self) -> list[int]:
         symbols = FIRST_INPUT + np.arange(len(self.inputs))
@@ -286,8 +299,10 @@ def _logarithm(factor: Formula) -> Formula:
     return factor.operands[0] if factor.operator == "exp" else call("log", call("abs", factor))
 
 
-def weighted_terms(chain: Nodes) -> Iterator[tuple[float, Formula]]:
+def weighted_terms(
+    chain: Nodes, defined: Defined = NONE_DEFINED
+) -> Iterator[tuple[float, Formula]]:
     joint = 0
     while chain[joint]["size"] > 1:
-        yield float(chain[joint + 1]["value"]), to_formula(chain, joint + 1)
+        yield float(chain[joint + 1]["value"]), to_formula(chain, joint + 1, defined)
         joint = next_joint(chain, joint)

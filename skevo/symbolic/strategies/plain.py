@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skevo.formulas.formula import Formula, call, variable
+from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.symbolic.settings import TreeSettings
@@ -28,15 +28,14 @@ class PlainStrategy(Strategy):
         self._spread = settings.loss.scale_of(rows.y, rows.weight)[1]
         with np.errstate(over="ignore"):
             columns = np.vstack([rows.X, rows.y, rows.weight / len(rows.y)], dtype=np.float32)
-        in_spreads = call("mul", variable(0), 1 / self._spread)
-        self._scorer = Scorer(columns, settings.loss.formula.substitute([in_spreads]))
+        self._scorer = Scorer(columns, settings.loss.of_predictions(self._spread), self.defined)
 
     @classmethod
     def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:
         return not settings.least_squares
 
     def add_formula(self, formula: Formula) -> None:
-        self.seeds.append(to_tree(formula))
+        self.seeds.append(to_tree(formula, self.defined))
 
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         losses = self._scorer(trees, rows, threads)
@@ -49,7 +48,8 @@ class PlainStrategy(Strategy):
         return loss.in_units(loss.unexplained(self.evolution.record), self._spread)
 
     def best_formula(self) -> Formula:
-        return to_formula(self.evolution.population.trees[self.evolution.population.best()])
+        population = self.evolution.population
+        return to_formula(population.trees[population.best()], 0, self.defined)
 
     def candidates(self, sample: TrainingRows) -> list[Formula]:
-        return [to_formula(tree) for tree in self.archive.front()]
+        return [to_formula(tree, 0, self.defined) for tree in self.archive.front()]

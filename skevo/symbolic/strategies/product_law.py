@@ -9,7 +9,7 @@ from skevo.formulas.formula import Formula, call, number
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.strategies.law import LawStrategy, trust_far_from_zero
+from skevo.symbolic.strategies.law import LawStrategy
 from skevo.symbolic.strategies.least_squares import weighted_terms
 from skevo.tables.rows import TrainingRows
 from skevo.tables.statistics import weighted_median
@@ -42,12 +42,12 @@ class ProductLawStrategy(LawStrategy):
             0.01,
         )
 
-    def link(self, y: Doubles, noise: Noise) -> tuple[Doubles, Doubles]:
-        return np.log(np.abs(y)), y * trust_far_from_zero(y, noise)
+    def link(self, y: Doubles) -> tuple[Doubles, Doubles]:
+        return np.log(np.abs(y)), y
 
-    def from_response(self, fitted: Doubles, y: Doubles) -> Doubles:
+    def unlink(self, fitted: Doubles, y: Doubles) -> Doubles:
         signs = np.sign(y)
-        # If the target changes sign, some factor does too, and `read` will find which.
+        # If the target changes sign, some factor does too, and `law` will find which.
         is_signed = abs(signs @ np.abs(y)) < 0.9 * np.abs(y).sum() or self._noise.absolute == 0
         return np.exp(fitted) * (signs if is_signed else np.sign(signs @ np.abs(y)))
 
@@ -60,22 +60,25 @@ class ProductLawStrategy(LawStrategy):
             each for each in super().candidates(sample) if highest_power(each) <= _HIGHEST_POWER
         ]
 
-    def read(self, tree: Nodes) -> Formula:
+    def law(self, tree: Nodes) -> Formula:
         inputs = self.design.inputs.astype(float)
         factors = [
             self._factor(term, weight * self.spread, evaluate(term, inputs))
-            for weight, term in weighted_terms(tree)
+            for weight, term in weighted_terms(tree, self.defined)
         ]
         shape = reduce(partial(call, "mul"), factors, number(1))
         with np.errstate(all="ignore"):
-            ratios, sample = self.sample().y / evaluate(shape, inputs), self.response(self.sample())
+            ratios, sample = (
+                self.view.target(self.sample()) / evaluate(shape, inputs),
+                self.response(self.sample()),
+            )
         is_defined = np.isfinite(ratios)
         ratio = (
             weighted_median(ratios[is_defined], sample.weight[is_defined])
             if is_defined.any()
             else 0.0
         )
-        return self.in_features(call("mul", ratio, shape))
+        return call("mul", ratio, shape)
 
     def _factor(self, term: Formula, exponent: float, values: Doubles) -> Formula:
         """Raise a term, of which the search saw only the magnitude, to a power that suits it."""

@@ -29,7 +29,7 @@ class Assessor:
     def __init__(self, rows: TrainingRows, settings: TreeSettings) -> None:
         self.rows = rows = rows.head(_ROWS)
         # Under any other loss, weights would not mean what they do for the noise.
-        varies = settings.loss.is_least_squares
+        varies = settings.loss.for_laws.is_least_squares
         self._infer = NoiseInference(rows.y, rows.weight, rows.n_observations, varies)
 
     def __call__(self, predictions: Doubles, n_nodes: float) -> Standing:

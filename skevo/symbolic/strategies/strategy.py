@@ -4,23 +4,26 @@ import sys
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import ClassVar
+from functools import cached_property
+from typing import ClassVar, Self
 
 import numpy as np
 
 from skevo.formulas.formula import Formula
 from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import to_text
+from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution
 from skevo.search.objective import Objective
 from skevo.symbolic.archive import Archive
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.standing import Standing
+from skevo.symbolic.strategies.views import View
 from skevo.tables.rows import TrainingRows
 from skevo.trees.encoding import to_formula, to_tree
 from skevo.trees.flat import Grammar, Indices, Nodes, detached
-from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, POW, SQUARE
+from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, POW, SQUARE, Defined, defined_in
 
 # Random trees are ramped up to this depth, as in the PORTS paper's regression.
 INITIAL_DEPTH = 4
@@ -31,7 +34,7 @@ _FLOAT32_DIGITS = 9
 class Strategy(Objective):
     """A subclass is made from the rows, the settings and a seed, and calls this constructor."""
 
-    name: ClassVar[str]  # Its population is stored under this name.
+    name: str  # Its population is stored under this name.
     search_rows: ClassVar[int] = sys.maxsize  # It evolves on a sample of so many rows.
 
     def __init__(self, grammar: Grammar, settings: TreeSettings, seed: int) -> None:
@@ -41,6 +44,14 @@ class Strategy(Objective):
         self.seeds: list[Nodes] = []  # These join the next random population.
         self.n_evaluations, self.standing = 0, Standing()
         self.unexplained = np.inf  # The present population's best tree leaves this share.
+
+    @classmethod
+    def start(
+        cls, rows: TrainingRows, settings: TreeSettings, seed: int, views: list[View]
+    ) -> list[Self]:
+        """Make the populations of this kind that take part in a fit."""
+        made = cls.suits(rows, settings) and cls(rows, settings, derive_key(seed, cls.name))  # type: ignore[arg-type]
+        return [made] if made else []
 
     @classmethod
     @abstractmethod
@@ -81,9 +92,13 @@ class Strategy(Objective):
         return feature_texts
 
     @staticmethod
-    def as_stored(tree: Nodes) -> Formula:
-        """Read a tree as the formula, of its inputs, that a warm start gets back."""
-        return to_formula(tree)
+    def as_stored(formula: Formula) -> Formula:
+        """Arrange a tree's formula, of its inputs, as a warm start gets it back."""
+        return formula
+
+    @cached_property
+    def defined(self) -> Defined:
+        return defined_in(self.settings.function_set)
 
     @property
     def grammar(self) -> Grammar:
@@ -106,16 +121,18 @@ class Strategy(Objective):
     def checkpoint(self, feature_texts: list[str]) -> Callable[[], list[str]]:
         """Give a function that writes the living trees and the waiting seeds as text."""
         trees, texts = self.living() + self.seeds, self.input_texts(feature_texts)
-        write = self.as_stored
-        return lambda: [to_text(write(tree), texts, _FLOAT32_DIGITS) for tree in trees]
+        arrange, defined = self.as_stored, self.defined
+        return lambda: [
+            to_text(arrange(to_formula(tree, 0, defined)), texts, _FLOAT32_DIGITS) for tree in trees
+        ]
 
     def resume(self, formulas: list[str], feature_texts: list[str], generation: int) -> None:
         """Take stored trees as seeds, but for those whose inputs or functions are gone."""
         self.evolution.generation = generation
-        parser = Parser(self.input_texts(feature_texts))
+        parser = Parser(self.input_texts(feature_texts), self.defined.values())
         functions = {*self.grammar.functions, ADD, MUL, POW, SQUARE, CONSTANT}
         for text in formulas:
             with suppress(ValueError):
-                tree = to_tree(parser.parse(text))
+                tree = to_tree(parser.parse(text), self.defined)
                 if functions.issuperset(tree["symbol"][tree["symbol"] < FIRST_INPUT]):
                     self.seeds.append(tree)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from skevo.kernels.arrays import Doubles
-from skevo.losses.noise import Noise
 from skevo.symbolic.strategies.law import LawStrategy
 
 
 class SumLawStrategy(LawStrategy):
     name, priority = "sum law", 0.35
+    avoids_zero = False
 
-    def link(self, y: Doubles, noise: Noise) -> tuple[Doubles, Doubles]:
+    def link(self, y: Doubles) -> tuple[Doubles, Doubles]:
         return y, np.ones_like(y)

@@ -12,11 +12,12 @@ from skevo.formulas.formula import Formula, total, variable
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.symbolic.archive import Archive
-from skevo.symbolic.constraints import FINITE_WIDTH, Limits, box_of
+from skevo.symbolic.constraints import box_of
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost
 from skevo.symbolic.fitting.design import Design, Form
 from skevo.symbolic.fitting.fitter import MOST_TERMS
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, Inputs, locate, round_down
+from skevo.symbolic.limits import FINITE_WIDTH, Limits
 from skevo.symbolic.mutation.patterns import Recipes, Site
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
@@ -85,6 +86,10 @@ _RECIPES: Recipes = (
     (3, Site.PART, "inner"),
     (1, Site.PART, "op(old, x)"),
     (1, Site.PART, "any"),
+    (4, Site.NEW_TERM, f"own({_RAMP})"),
+    (2, Site.TERM, f"mul(old, own({_RAMP}))"),
+    (2, Site.NEW_TERM, "own_op(x, any)"),
+    (2, Site.NEW_TERM, f"own_op(x, {_RAMP})"),
 )
 
 

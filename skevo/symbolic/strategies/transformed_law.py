@@ -8,7 +8,8 @@ from skevo.formulas.formula import Formula, call
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.strategies.law import LawStrategy, trust_far_from_zero
+from skevo.symbolic.strategies.law import LawStrategy
+from skevo.symbolic.strategies.views import PLAIN, View
 from skevo.tables.rows import TrainingRows
 from skevo.trees.flat import Nodes
 
@@ -20,33 +21,36 @@ class _TransformedLawStrategy(LawStrategy):
     power: ClassVar[float]  # As in the Box-Cox family, 0 stands for the logarithm.
     inverse: ClassVar[str]  # This function undoes it.
 
-    def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
-        y = rows.y[: self.search_rows]
+    def __init__(
+        self, rows: TrainingRows, settings: TreeSettings, seed: int, view: View = PLAIN
+    ) -> None:
+        y = np.nan_to_num(view.target(rows.head(self.search_rows)), posinf=0, neginf=0)
         self._unit = float(np.sign(np.sum(np.sign(y))) or 1.0) * float(np.median(np.abs(y[y != 0])))
-        super().__init__(rows, settings, seed)
+        super().__init__(rows, settings, seed, view)
 
     @classmethod
     def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:
-        y = rows.y[: cls.search_rows] / np.abs(rows.y).max()
+        y = rows.y[: cls.search_rows] / (np.abs(rows.y).max() or 1.0)
         has_one_sign = min(y[y > 0].sum(), -y[y < 0].sum()) < _OTHER_SIDE * np.abs(y).sum()
         has_inverse = settings.function_set.has(cls.inverse)
         return super().suits(rows, settings) and bool(has_one_sign) and has_inverse
 
-    def link(self, y: Doubles, noise: Noise) -> tuple[Doubles, Doubles]:
+    def link(self, y: Doubles) -> tuple[Doubles, Doubles]:
         ratio = np.where(y / self._unit > 0, y / self._unit, np.nan)
         response = ratio**self.power if self.power else np.log(ratio)
-        return response, ratio ** (1 - self.power) * trust_far_from_zero(y, noise)
+        return response, ratio ** (1 - self.power)
 
     def first_noise(self, rows: TrainingRows) -> Noise:
-        return Noise(0.002 * abs(self._unit), 0.01)
+        sizes = np.abs(rows.y[: self.search_rows])
+        return Noise(0.002 * float(np.median(sizes[sizes > 0])), 0.01)
 
-    def from_response(self, fitted: Doubles, y: Doubles) -> Doubles:
+    def unlink(self, fitted: Doubles, y: Doubles) -> Doubles:
         return self._unit * (fitted ** (1 / self.power) if self.power else np.exp(fitted))
 
-    def read(self, tree: Nodes) -> Formula:
-        response = call("add", call("mul", self.spread, self.weighted_sum(tree)), self.centre)
+    def law(self, tree: Nodes) -> Formula:
+        response = super().law(tree)
         ratio = call("pow", response, 1 / self.power) if self.power else call("exp", response)
-        return self.in_features(call("mul", self._unit, ratio))
+        return call("mul", self._unit, ratio)
 
     def add_formula(self, formula: Formula) -> None:
         power, logarithm = call("pow", formula, self.power), call("log", call("abs", formula))

@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 
 import skevo
 from skevo import NEATRegressor
-from skevo.losses import LOSSES, Loss
+from skevo.losses import LOSSES, ResidualLoss
 from skevo.neat.learning import ensemble, preparation
 from skevo.neat.learning.samples import as_table
 from skevo.tables.statistics import median_and_spread
@@ -122,7 +122,7 @@ def test_a_few_wild_cells_do_not_hide_a_column(rng, wild, n_cells):
 @pytest.mark.parametrize("loss", ["absolute_error", "huber"])
 def test_any_robust_loss_sees_through_outliers(rng, monkeypatch, loss, outlier):
     huber = "min(abs(residual), 0.3)*(2*abs(residual) - min(abs(residual), 0.3))"
-    monkeypatch.setitem(LOSSES, "huber", Loss(huber, 2, median_and_spread))
+    monkeypatch.setitem(LOSSES, "huber", ResidualLoss(huber, 2, median_and_spread))
     X, mean = make_friedman1(1000, 5, random_state=0)
     y = mean + rng.normal(0, 0.5, 1000) + outlier * (rng.random(1000) < 0.05)
     assert neat(loss=loss).fit(X[:500], y[:500]).score(X[500:], mean[500:]) > 0.97

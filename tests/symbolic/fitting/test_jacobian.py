@@ -46,7 +46,7 @@ def test_the_jacobian_matches_finite_differences(start, kind, text, loss):
     ]
     residuals, weight = design.target - values(), design.columns[-1].astype(float) ** 2
     if loss == "absolute_error":
-        smallest = abs(memory.jacobian.loss.residuals[1, :90]).min()
+        smallest = abs(memory.jacobian.loss.inputs[1, :90]).min()
         weight = weight * (weight @ abs(residuals)) / np.maximum(abs(residuals), smallest)
     columns = np.array([*slopes, residuals])
     expected = (columns * weight) @ columns.T

@@ -1,0 +1,1 @@
+"""What users know of their data: the columns' units, and which way the target goes with them."""

@@ -1,0 +1,1 @@
+"""A form that the user fixes, with named constants and with parts that evolve."""

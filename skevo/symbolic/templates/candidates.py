@@ -1,0 +1,167 @@
+"""The ways of filling in a template that have been tried, and the choice among them."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from skevo.formulas.algebra import simplify
+from skevo.formulas.curve import Curve, constant
+from skevo.formulas.formula import Formula
+from skevo.kernels.clock import now
+from skevo.losses.residual import ABSOLUTE_ERROR
+from skevo.symbolic.constraints import Constraints
+from skevo.symbolic.front import Front
+from skevo.symbolic.judge import MOST_NUMBERS
+from skevo.symbolic.knowledge.units import Units
+from skevo.symbolic.polishing.curve_fit import THOROUGH, CurveFit, Effort
+from skevo.symbolic.polishing.polisher import Polisher
+from skevo.symbolic.polishing.snapping import is_snapped, snap
+from skevo.symbolic.selection import Selection
+from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.templates.bending import bend
+from skevo.symbolic.templates.template import FilledCurve, Filling, Template, with_tidy_signs
+from skevo.symbolic.yardstick import Yardstick
+from skevo.tables.rows import TrainingRows
+
+# Units are checked with this value for an exponent that has no start, as it is nothing special.
+_ANY_VALUE = math.pi / 4
+
+
+class _Candidate(NamedTuple):
+    filling: Filling
+    curve: Curve  # Its constants are those that are reported.
+
+
+class Candidates:
+    """Each one is defined on the sample, and keeps to the size, the units and the trends."""
+
+    def __init__(self, template: Template, rows: TrainingRows, settings: TreeSettings) -> None:
+        if (size := template.size_with(1)) > settings.max_size:
+            raise ValueError(f"The template has {size} nodes, and max_size is {settings.max_size}.")
+        if settings.units:
+            _check_units(template, settings.units)
+        self._template, self._rows, self._settings = template, rows, settings
+        self.yardstick = Yardstick.of(rows, settings.loss)
+        self.polisher = Polisher.of(rows, self.yardstick, settings)
+        self._constraints = Constraints(settings, rows)
+        self.sample = self.polisher.sample(np.empty(0, np.int64))
+        self._known: dict[Formula, _Candidate] = {}
+        self._selection = self._selection_on(self.sample)
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def refit(self, filling: Filling, rows: TrainingRows | None = None) -> Filling:
+        """Fit the named constants and, unless there are many, the parts' numbers."""
+        return self.fitted(self._curve(filling), rows)
+
+    def fitted(
+        self, filled: FilledCurve, rows: TrainingRows | None = None, effort: Effort = THOROUGH
+    ) -> Filling:
+        return filled.filling(self.polisher.refit(filled.curve, rows or self.sample, effort).values)
+
+    def without_outliers(self, filling: Filling) -> Filling:
+        """Refit from the least absolute error, as outliers hide by pulling a fit to them."""
+        filled, yardstick = self._curve(filling), Yardstick.of(self.sample, ABSOLUTE_ERROR)
+        values = CurveFit(filled.curve, self.sample, yardstick).solve(filled.curve.values)
+        return self.refit(filled.filling(values))
+
+    @np.errstate(all="ignore")
+    def snapped(self, filling: Filling) -> Filling:
+        """Simplify the parts' numbers together, since one part may undo a factor of another."""
+        filled = self._curve(filling)
+        fit = CurveFit(filled.curve, *self.polisher.weighted(filled.curve.formula, self.sample))
+        values, bodies = filled.filling(snap(fit).values)
+        return self.refit(Filling(values, {name: simplify(body) for name, body in bodies.items()}))
+
+    def add(self, filling: Filling, may_bend: bool = False) -> bool:
+        """Keep a filling if it is allowed, or else if `may_bend`, the nearest monotonic one."""
+        curve = self._template.curve(filling, lambda value: abs(value) == 1).curve
+        curve = self._settings.units.mended(curve) if self._settings.units else curve
+        formula = with_tidy_signs(curve.formula)
+        if (
+            self._selection.judge.error(formula) == math.inf
+            or formula.size > self._settings.max_size
+        ):
+            return False
+        if (holds := self._constraints.keeps_trends)(formula):
+            self._known[formula] = _Candidate(filling, curve)
+            return True
+        filled, trends = self._curve(filling), self._settings.trends
+        bent = may_bend and bend(filled.curve, self.sample, self.yardstick, trends, holds)
+        return bool(bent) and self.add(filled.filling(bent.values))  # type: ignore[union-attr]
+
+    def best(self) -> Filling:
+        return self._known[next(iter(self._ranked()))].filling
+
+    def standing(self) -> tuple[float, float, bool]:
+        """Give the best one's criterion and its loss, and tell if it is exact."""
+        (formula, score), judge = next(iter(self._ranked().items())), self._selection.judge
+        return score, self.yardstick.in_units(judge.error(formula)), judge.is_exact(formula)
+
+    def error(self, filling: Filling) -> float:
+        return self._selection.judge.error(self._curve(filling).curve.formula)
+
+    def front(self, deadline: float) -> Front:
+        """Fit to all the rows: the best candidate in any case, and the others if time lasts."""
+        ranked = list(self._ranked())
+        if self.sample is self._rows:
+            return self._selection.front(ranked, deadline)
+        earlier, self._known = self._known, {}
+        for formula in ranked:
+            if not self._known or now() < deadline:
+                refitted = self.refit(earlier[formula].filling, self._rows)
+                if not self.add(refitted, may_bend=not self._known):
+                    self._known[formula] = earlier[formula]
+        selection = self._selection_on(self._rows)
+        if all(selection.judge.error(formula) == math.inf for formula in self._known):
+            raise undefined_error(self._settings)
+        return selection.front(self._known, deadline)
+
+    def _curve(self, filling: Filling) -> FilledCurve:
+        is_long = sum(len(body.numbers) for body in filling.bodies.values()) > 2 * MOST_NUMBERS
+        is_fixed: Callable[[float], bool] = (lambda value: True) if is_long else is_snapped
+        return self._template.curve(filling, is_fixed)
+
+    def _ranked(self) -> dict[Formula, float]:
+        if not self._known:
+            raise undefined_error(self._settings)
+        if self._template.parts:
+            return self._selection.ranked(self._known)
+        best = min(self._known, key=lambda each: self._selection.judge.noise_and_deviance(each)[1])
+        return {best: 0.0}
+
+    def _selection_on(self, sample: TrainingRows) -> Selection:
+        def curve_of(formula: Formula) -> Curve:
+            return self._known[formula].curve
+
+        given = () if self._template.parts else self._known
+        return Selection(self._rows, sample, self.yardstick, self._settings, given, None, curve_of)
+
+
+def undefined_error(settings: TreeSettings) -> ValueError:
+    also = ", or broke monotonic_cst" if settings.trends else ""
+    return ValueError(
+        f"With all the constants that were tried, the template or the loss was undefined on some "
+        f"training row{also}. Check the form, or give starts, as in {{K=0.1}}."
+    )
+
+
+def _check_units(template: Template, units: Units) -> None:
+    """A named constant, a part and a measured number such as 9.81 may carry any unit."""
+    first = len(template.names)
+    stand_ins = {name: constant(first + at) for at, name in enumerate(template.parts)}
+    form = template.form_with(lambda name, _: stand_ins[name])
+    values = np.append(
+        np.nan_to_num(template.starts, nan=_ANY_VALUE), [_ANY_VALUE] * len(stand_ins)
+    )
+    curve = Curve(form, values).freed(is_fixed=lambda value: 2 * value % 1 == 0 or value == math.pi)
+    for piece, cause in units.analyse(curve).faults[:1]:
+        written = dict(zip(curve.form.walk(), form.walk(), strict=True))[piece]
+        raise template.source.error(
+            f"what begins here {cause}. Check units and target_unit, or add a constant such as "
+            "{k} to carry the unit.",
+            template.places.get(written, 0),
+        )

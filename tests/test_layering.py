@@ -12,6 +12,7 @@ LAYERS = [
     {"saving", "plotting", "datasets"},
     {"symbolic", "neat"},
     {"base", "search"},
+    {"intervals"},
     {"exports", "trees", "losses"},
     {"tables"},
     {"formulas", "storage"},

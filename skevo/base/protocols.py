@@ -6,6 +6,7 @@ from typing import Any, Protocol
 import pandas as pd
 
 from skevo.formulas.formula import Formula
+from skevo.intervals import Calibration
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State
@@ -27,6 +28,10 @@ class Model(Protocol):
 
         Their variables number the inputs first and then the steps. The last is the prediction.
         """
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """What its intervals come from. A model of an earlier stored format has none."""
 
     def predict(self, inputs: Doubles) -> Doubles:
         """Predict one block of rows, of shape (n_inputs, n_rows). The result may be non-finite."""

@@ -133,6 +133,33 @@ class EvolutionaryRegressor(RegressorMixin, BaseEstimator, ABC):
             warnings.warn(f"{message}, which get the training mean.", RuntimeWarning, stacklevel=2)
         return y
 
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> NDArray[np.float64]:
+        """Predict a range that holds the target of a new row.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            As for `predict`.
+        confidence : float, default=0.9
+            The share of new rows to cover, between 0 and 1. The rest fall equally on each side.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 2)
+            Finite lower and upper bounds. None is negative, unless some training target was.
+        """
+        calibration = self._model.calibration
+        if not 0 < (confidence := check_real("confidence", confidence, 0, 1)) < 1:
+            raise ValueError(f"confidence must lie strictly between 0 and 1, not {confidence}.")
+        if calibration is None:
+            raise ValueError(
+                "This model was stored by an earlier skevo, which kept no record of its errors. "
+                "Refit it to get intervals."
+            )
+        predictions = self.predict(X)
+        inputs = np.hstack(list(self._table.blocks(Frame(X), calibration.features)))
+        return calibration.interval(predictions, inputs, confidence)
+
     @property
     def ignored_columns_(self) -> list[str]:
         """The columns whose values the search was not given: identifiers, constants and copies."""

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skevo.formulas.formula import Formula, call, total, variable
+from skevo.intervals import Calibration, read_calibration
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import kernel
 from skevo.neat.activations import ACTIVATIONS, IDENTITY, NAMES, activate_exactly
@@ -73,6 +74,7 @@ class Network:
     scaling: Scaling
     wiring: Wiring
     limits: Limits = NO_LIMITS
+    calibration: Calibration | None = None
     labels: Sequence[str] = ()  # The estimator fills in these names of the features.
 
     @property
@@ -135,7 +137,11 @@ class Network:
         y = np.empty(inputs.shape[1])
         values = np.empty((len(inputs) + len(self.wiring.bias), min(len(y), _ROWS_AT_ONCE)))
         _evaluate(self.wiring, np.ascontiguousarray(self.scaling.apply(inputs), float), values, y)
-        return y.clip(*self.limits, out=y)
+        return self.from_output(y)
+
+    def from_output(self, output: Doubles) -> Doubles:
+        """Turn the last node's values into predictions."""
+        return output.clip(*self.limits)
 
     def to_state(self, texts: Sequence[str]) -> State:
         return {
@@ -147,6 +153,7 @@ class Network:
             "target": compact(self.wiring.target),
             "weight": self.wiring.weight,
             "limits": np.array(self.limits),
+            "calibration": self.calibration and self.calibration.to_state(texts),
         }
 
     @classmethod
@@ -165,7 +172,8 @@ class Network:
         wiring = Wiring(activation, bias, source, target, weight)
         low, high = read_array(state, "limits", float, [2]).tolist()
         require(low <= high and low < math.inf and high > -math.inf, "the limits hold no number")
-        return cls([known[text] for text in inputs], scaling, wiring, Limits(low, high))
+        features = [known[text] for text in inputs]
+        return cls(features, scaling, wiring, Limits(low, high), read_calibration(state, texts))
 
     def _names(self) -> list[str]:
         inputs = self.labels or [f"x{feature}" for feature in self.features]

@@ -14,6 +14,7 @@ from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula, variable
 from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import ALL_DIGITS, round_number, to_text
+from skevo.intervals import Calibration, read_calibration
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
 from skevo.storage.state import (
@@ -36,6 +37,7 @@ class Entry(NamedTuple):
     criterion: float
     noise: Noise
     constants: tuple[Constant, ...]
+    calibration: Calibration | None
 
     @property
     def rounded(self) -> Formula:
@@ -66,6 +68,10 @@ class Front:
         places = {feature: variable(place) for place, feature in enumerate(self.features)}
         return [self.entry.formula.substitute(places)]
 
+    @property
+    def calibration(self) -> Calibration | None:
+        return self.entry.calibration
+
     def predict(self, inputs: Doubles) -> Doubles:
         function, numbers = self._compiled
         # NumPy's scalars are several times quicker than arrays of one element.
@@ -80,6 +86,7 @@ class Front:
                 "criterion": entry.criterion,
                 "noise": dict(vars(entry.noise)),
                 "constants": [constant._asdict() for constant in entry.constants],
+                "calibration": entry.calibration and entry.calibration.to_state(texts),
             }
             for entry in self.entries
         ]
@@ -90,7 +97,9 @@ class Front:
     @classmethod
     def from_state(cls, state: State, texts: Sequence[str]) -> Self:
         parser = Parser(texts, define(read_list(state, "functions", str)))
-        entries = tuple(_read_entry(entry, parser) for entry in read_list(state, "front", dict))
+        entries = tuple(
+            _read_entry(each, parser, texts) for each in read_list(state, "front", dict)
+        )
         return cls(entries, read_integer(state, "chosen", 0, len(entries) - 1))
 
     @cached_property
@@ -98,14 +107,15 @@ class Front:
         return to_function(self.steps[0]), list(self.entry.formula.numbers)
 
 
-def _read_entry(state: State, parser: Parser) -> Entry:
+def _read_entry(state: State, parser: Parser, texts: Sequence[str]) -> Entry:
     formula, digits = parser.parse(read_text(state, "formula")), read_list(state, "digits", int)
     require(0 < min(digits, default=1) <= max(digits, default=1) <= ALL_DIGITS, "digits are wrong")
     digits = list(islice(cycle(digits or [ALL_DIGITS]), len(formula.numbers)))  # One may serve all.
     stored = read_state(state, "noise")
     noise = Noise(*(_read_float(stored, field.name) for field in fields(Noise)))
     loss, criterion = _read_float(state, "loss"), _read_float(state, "criterion")
-    return Entry(formula, loss, tuple(digits), criterion, noise, _read_constants(state, formula))
+    constants, calibration = _read_constants(state, formula), read_calibration(state, texts)
+    return Entry(formula, loss, tuple(digits), criterion, noise, constants, calibration)
 
 
 def _read_constants(state: State, formula: Formula) -> tuple[Constant, ...]:

@@ -11,6 +11,7 @@ from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
 from skevo.losses.noise import Noise
+from skevo.symbolic.calibrating import Calibrator
 from skevo.symbolic.constants import list_constants, standard_errors
 from skevo.symbolic.front import Entry, Front
 from skevo.symbolic.judge import FLOOR, Judge
@@ -67,15 +68,24 @@ class Selection:
             if not ranked and self.fallback and self.fallback not in errors:
                 return self.front([self.fallback], deadline)
             ranked = ranked or list(errors)[:1]
-        few = self._sample_for_errors()
+        few, calibrator = self._sample_for_errors(), Calibrator(self.rows, self.sample)
         entries = {
-            each: self._entry(each, errors[each], scores[each], few if at else self.sample)
+            each: self._entry(
+                each, errors[each], scores[each], few if at else self.sample, calibrator
+            )
             for at, each in enumerate(ranked)
         }
         by_size = sorted(entries, key=lambda formula: formula.size)
         return Front(tuple(entries[each] for each in by_size), by_size.index(ranked[0]))
 
-    def _entry(self, formula: Formula, error: float, criterion: float, rows: TrainingRows) -> Entry:
+    def _entry(
+        self,
+        formula: Formula,
+        error: float,
+        criterion: float,
+        rows: TrainingRows,
+        calibrator: Calibrator,
+    ) -> Entry:
         noise, curve = self.judge.noise_and_deviance(formula)[0], self.curve_of(formula)
         if self.judge.is_exact(formula):  # What is left has no shape to speak of.
             residuals = self.sample.y - self.judge.predictions(formula)
@@ -84,7 +94,9 @@ class Selection:
         errors = standard_errors(curve, rows, self.yardstick, noise, n_measurements)
         constants = list_constants(curve, errors, self.settings.units)
         digits = supported_digits(formula, self.sample, noise, curve.values)
-        return Entry(formula, self.yardstick.in_units(error), digits, criterion, noise, constants)
+        calibration = calibrator(formula, noise, len(curve.values), formula in self.given)
+        loss = self.yardstick.in_units(error)
+        return Entry(formula, loss, digits, criterion, noise, constants, calibration)
 
     def _sample_for_errors(self) -> TrainingRows:
         """Take in each feature's ends, so that a rare category is not missed."""

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skevo.base.fitted import Fitted
+from skevo.intervals import Errors, calibrate
 from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
@@ -18,10 +19,11 @@ from skevo.neat.evolution.genome import Genes
 from skevo.neat.evolution.population import Population, Records, found, new_population
 from skevo.neat.learning.averaging import average
 from skevo.neat.learning.bags import Bagging
+from skevo.neat.learning.calibrating import held_out_errors, training_errors
 from skevo.neat.learning.checkpoint import Checkpoint
 from skevo.neat.learning.evaluation import Buffers, new_buffers
 from skevo.neat.learning.founders import Ridge
-from skevo.neat.learning.last_pass import LastPass, last_pass_size
+from skevo.neat.learning.last_pass import LastPass, Mixture, last_pass_size
 from skevo.neat.learning.limits import find_limits
 from skevo.neat.learning.member import Member
 from skevo.neat.learning.preparation import prepare, rejoin
@@ -73,6 +75,7 @@ class Ensemble:
         self._rows, self._scaling, self._settings, self._loss = rows, scaling, settings, loss
         self._texts, self._pool = texts, pool
         self._limits = find_limits(rows.y, ridge.error) if ridge else NO_LIMITS
+        self._linear_error = min(ridge.error, 1.0) if ridge else 1.0
         self._is_constant = bool((rows.y == scaling.centre[-1]).all())
 
         bagging = previous.bagging if previous else Bagging(seed)
@@ -120,13 +123,14 @@ class Ensemble:
 
     def finish(self, seconds: float) -> Network:
         """Average the best champions, after a last pass for as long as `seconds` last."""
-        genomes = [] if self._is_constant else self._best
-        shares = [1 / len(self._best)] * len(genomes)
-        can_improve = genomes and self._validation.is_out_of_bag and not self._is_exact
+        mixture = Mixture.mean_of([] if self._is_constant else self._best)
+        can_improve = mixture.genomes and self._validation.is_out_of_bag and not self._is_exact
         # A last pass takes about as long to prepare as the evolution did.
         if can_improve and seconds > self._preparing_seconds:
-            genomes, shares = self._last_pass(now() + seconds).improve(genomes)
-        return replace(average(genomes, shares, self._scaling), limits=self._limits)
+            mixture = self._last_pass(now() + seconds).improve(self._best)
+        network = self._network(mixture)
+        errors, is_non_negative = self._errors(mixture, network), bool(self._rows.y.min() >= 0)
+        return replace(network, calibration=calibrate(errors, is_non_negative))
 
     def records(self) -> dict[str, pd.DataFrame]:
         sizes = np.concatenate(self._species_sizes)
@@ -137,6 +141,15 @@ class Ensemble:
         populations = [m.population._replace(parents=m.population.current) for m in self._members]
         parts = self._texts, is_guided(self._settings), self._scaling, self._bagging, populations
         return Checkpoint(*parts, self._best, self._best_loss).to_state
+
+    def _network(self, mixture: Mixture) -> Network:
+        return replace(average(mixture.genomes, mixture.shares, self._scaling), limits=self._limits)
+
+    def _errors(self, mixture: Mixture, network: Network) -> Errors:
+        if mixture.genomes and self._validation.is_out_of_bag:
+            return held_out_errors(mixture.held_out or self._best_held_out, network)
+        n_links = network.complexity / len(self._best)
+        return training_errors(self._rows, network, n_links, self._linear_error)
 
     def _last_pass(self, deadline: float) -> LastPass:
         # One champion finds the hard rows, as the whole ensemble would take long on a large table.
@@ -180,11 +193,13 @@ class Ensemble:
 
     def _keep(self, champions: list[Genes], loss: float) -> None:
         self._best, self._best_loss, self._stale = champions, loss, 0
+        self._best_held_out = self._validation.held_out()
         self._is_exact = loss < _EXACT_LOSS and self._fits_every_row()
 
     @np.errstate(all="ignore")
     def _fits_every_row(self) -> bool:
-        network, centre, spread = self.finish(0), self._scaling.centre[-1], self._scaling.scale[-1]
+        network = self._network(Mixture.mean_of(self._best))
+        centre, spread = self._scaling.centre[-1], self._scaling.scale[-1]
         X, y = self._rows.as_predicted().X, self._rows.y
         for start in range(0, len(y), _ROWS_AT_ONCE):
             span = slice(start, start + _ROWS_AT_ONCE)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from skevo.kernels.clock import now
 from skevo.losses import Loss
 from skevo.neat.evolution.genome import Genes
 from skevo.neat.learning.bags import Bagging
+from skevo.neat.learning.calibrating import HeldOut
 from skevo.neat.learning.evaluation import fitness_of, new_buffers, reweighted_for, score
 from skevo.neat.learning.rules.bins import find_bins
 from skevo.neat.learning.rules.blending import best_blend
@@ -34,6 +36,18 @@ def last_pass_size(settings: NEATSettings) -> int:
     return min(_MOST_SAMPLES * settings.max_samples, UNLIMITED)
 
 
+class Mixture(NamedTuple):
+    """The model is the sum of these genomes, each times its share."""
+
+    genomes: list[Genes]
+    shares: list[float]
+    held_out: HeldOut | None = None
+
+    @classmethod
+    def mean_of(cls, genomes: list[Genes], held_out: HeldOut | None = None) -> "Mixture":
+        return cls(genomes, [1 / len(genomes) for _ in genomes], held_out)
+
+
 class LastPass:
     """Only copies are refitted, so a warm start validates no genome on a row that it has seen."""
 
@@ -41,25 +55,30 @@ class LastPass:
         self, pool: Pool, bagging: Bagging, settings: NEATSettings, loss: Loss, deadline: float
     ) -> None:
         chosen, weight = pool.draw(last_pass_size(settings))
+        self._pool, self._chosen, self._weight = pool, chosen, weight
         self._sample, self._keys = pool.sample(chosen, weight), pool.keys[chosen]
         self._out_of_bag = bagging.out_of_bag(self._keys, settings.n_members)
         self._buffers = new_buffers(settings._replace(n_candidates=0), len(self._sample.target))
         self._settings, self._loss = settings, loss
         self._seed, self._deadline = bagging.seed, deadline
 
-    def improve(self, champions: Sequence[Genes]) -> tuple[list[Genes], list[float]]:
-        """Give the genomes of the model, and the share of each in its prediction."""
+    def improve(self, champions: Sequence[Genes]) -> Mixture:
+        """Give the model, with held-out predictions of its own if it has rules."""
         halfway = self._halfway()
         refitted = [
             self._refit(member, genome) if now() < halfway else genome
             for member, genome in enumerate(champions)
         ]
         if booster := self._booster(refitted):
-            share, rules, _ = best_blend(self._predictions(champions, refitted), booster)
+            share, rules, blended = best_blend(self._predictions(champions, refitted), booster)
             if rules:
                 genome = as_genome(rules, booster.bins, self._settings.n_inputs)
-                return [*refitted, genome], [share / len(refitted)] * len(refitted) + [1.0]
-        return refitted, [1 / len(refitted)] * len(refitted)
+                shares, out = [share / len(refitted)] * len(refitted), booster.folds.any(axis=0)
+                held_out = HeldOut(
+                    self._pool, self._chosen[out], self._weight[out], blended.held_out[out]
+                )
+                return Mixture([*refitted, genome], [*shares, 1.0], held_out)
+        return Mixture.mean_of(refitted)
 
     def _booster(self, genomes: Sequence[Genes]) -> Booster | None:
         """Prepare to find rules, if they are wanted and can be validated in time."""

@@ -1,5 +1,6 @@
 """Samples of the training rows, scaled and laid out for the kernels as blocks of float32."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,7 +58,7 @@ class Pool:
         keys = rows.key[row] ^ hashed(number.astype(np.uint64))
         order = np.argsort(keys, kind="stable")
         self.keys, self._row = keys[order], row[order]
-        self.hard_keys, self.scaling = hard_keys, scaling
+        self._rows, self.hard_keys, self.scaling = rows, hard_keys, scaling
         self._weight = (rows.weight / counts)[self._row]
         self._is_hard = np.isin(rows.key, hard_keys)[self._row]
         self._evidence = rows.n_observations / len(row)
@@ -79,6 +80,15 @@ class Pool:
         # Training takes a step for each block, so the hard rows must not fill one.
         order = np.argsort(hashed(self.keys[chosen])) if len(hard) else slice(None)
         return chosen[order], weight[order]
+
+    def rows(self, chosen: Indices, weight: Doubles) -> TrainingRows:
+        """Give some observations in the user's units."""
+        return replace(
+            self._rows.take(self._row[chosen]),
+            weight=weight / weight.mean(),
+            n_observations=self._evidence * len(chosen),
+            counts=np.ones(len(chosen)),
+        )
 
     def sample(self, chosen: Indices, weight: Doubles) -> RowBlocks:
         return as_blocks(self._variables, self._row[chosen], weight, self._evidence * len(chosen))

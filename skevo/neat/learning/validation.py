@@ -3,8 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
 from skevo.neat.evolution.genome import Genes
+from skevo.neat.learning.calibrating import HeldOut
 from skevo.neat.learning.evaluation import Buffers, score
 from skevo.neat.learning.samples import Pool
 
@@ -23,6 +25,7 @@ class Validation:
         self.is_out_of_bag = out_of_bag.any()
         judges = out_of_bag if self.is_out_of_bag else np.ones_like(out_of_bag)
         chosen, weight = pool.draw(size, allowed=judges.any(axis=0))
+        self._pool, self._chosen = pool, chosen
         members, self._positions = np.nonzero(judges[:, chosen])
         starts = np.searchsorted(members, range(1, len(judges)))
         self.samples = [
@@ -42,18 +45,26 @@ class Validation:
         score(genome, sample, buffers)
         self._residuals_of[member][:] = buffers.residuals.ravel()[: sample.n_rows]
 
+    def held_out(self) -> HeldOut:
+        """Give each observation's mean prediction by its judges."""
+        targets = np.concatenate([each.flat(each.target) for each in self.samples])
+        predictions = self._mean(targets - self._residuals)
+        return HeldOut(self._pool, self._chosen, self._weight, predictions)
+
     @np.errstate(all="ignore")
     def loss(self, without_luck: bool = False) -> float:
         """Estimate the mean loss of the whole ensemble, on the scale of a variance.
 
         `without_luck` adds what chance alone could have taken off an out-of-bag loss.
         """
-        together = self._loss.values(np.bincount(self._positions, self._residuals) / self._n_judges)
+        together = self._loss.values(self._mean(self._residuals))
         estimate = self._weight @ together
         if self.is_out_of_bag:
-            alone = (
-                np.bincount(self._positions, self._loss.values(self._residuals)) / self._n_judges
-            )
+            alone = self._mean(self._loss.values(self._residuals))
             estimate = max(estimate - self._further @ (alone - together), _LEAST_SHARE * estimate)
             estimate += _CHANCE_GAIN * np.median(together) / len(together) if without_luck else 0.0
         return self._loss.unexplained(estimate) if estimate < np.inf else np.inf
+
+    def _mean(self, values: Doubles) -> Doubles:
+        """Average over each observation's judges."""
+        return np.bincount(self._positions, values) / self._n_judges

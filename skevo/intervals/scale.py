@@ -1,0 +1,153 @@
+"""How the size of the errors varies: with the inferred noise, times a factor for some variables."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skevo.intervals.errors import Errors, effective_size
+from skevo.intervals.knots import find_knots, hat_functions, read_knots
+from skevo.kernels.arrays import Doubles
+from skevo.losses.noise import Noise
+from skevo.storage.state import State, read, read_array, read_list, read_real, require
+
+# These numbers were chosen on the development tables.
+_MOST_FACTORS = 8
+_KNOTS_PER_CUBE_ROOT = 0.5  # The knots of a factor grow with the cube root of the rows.
+_PRIOR_ROWS = 10.0  # A knot is shrunk as if so many more rows had errors of the usual size.
+_COST_PER_KNOT = 2.0  # A factor must gain this much deviance for each knot, as in AIC.
+_LARGEST_SIZE = 5.0  # No error counts as more than so many times the usual one.
+_SWEEPS = 3  # A new factor, and at the end each one, takes so many steps.
+# To save time, so many features pass a rough screening, and so many variables a closer one.
+_MOST_SCREENED, _MOST_CANDIDATES = 128, 16
+
+
+class Factor(NamedTuple):
+    feature: int | None  # None stands for the prediction.
+    knots: Doubles
+    logs: Doubles  # The factor's logarithm is linear between these values at the knots.
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """The scale is `hypot(absolute, relative*prediction)` times all the factors."""
+
+    absolute: float
+    relative: float
+    factors: Sequence[Factor] = ()
+
+    @property
+    def features(self) -> list[int]:
+        return [factor.feature for factor in self.factors if factor.feature is not None]
+
+    def __call__(self, predictions: Doubles, inputs: Doubles) -> Doubles:
+        """Give each row's scale. `inputs` has a row for each of `features`."""
+        columns, logs = iter(inputs), np.zeros_like(predictions)
+        for feature, knots, values in self.factors:
+            logs += np.interp(predictions if feature is None else next(columns), knots, values)
+        return np.hypot(self.absolute, self.relative * predictions) * np.exp(logs)
+
+    def to_state(self, texts: Sequence[str]) -> State:
+        factors = [
+            {"input": None if feature is None else texts[feature], "knots": knots, "logs": logs}
+            for feature, knots, logs in self.factors
+        ]
+        return {"absolute": self.absolute, "relative": self.relative, "factors": factors}
+
+    @classmethod
+    def from_state(cls, state: State, texts: Sequence[str]) -> Self:
+        factors = [_read_factor(each, texts) for each in read_list(state, "factors", dict)]
+        return cls(read_real(state, "absolute", 0), read_real(state, "relative", 0), factors)
+
+
+def _read_factor(state: State, texts: Sequence[str]) -> Factor:
+    text, knots = read(state, "input", str, type(None)), read_knots(state)
+    logs = read_array(state, "logs", float, [len(knots)])
+    require(text is None or text in texts, "an input does not exist")
+    require(np.isfinite(logs).all(), "a factor is not finite")
+    return Factor(None if text is None else texts.index(text), knots, logs)
+
+
+def fit_scale(errors: Errors, noise: Noise, features: Sequence[int]) -> Scale:
+    """Add factors, of the prediction or of these features, while they clearly explain the sizes."""
+    plain = Scale(float(noise.absolute or noise.least), float(noise.relative))
+    if not (0 < plain.absolute < math.inf and math.isfinite(plain.relative)):
+        return Scale(1.0, 0.0)
+    sizes = np.abs(errors.residuals) / plain(errors.predictions, errors.rows.X[:0])
+    if not 0 < sizes.max() < math.inf:
+        return plain
+    fit = _FactorFit(errors, sizes)
+    return Scale(plain.absolute, plain.relative, fit.select(features))
+
+
+class _FactorFit:
+    """Forward selection and backfitting of a log-additive model of the errors' sizes."""
+
+    def __init__(self, errors: Errors, sizes: Doubles) -> None:
+        self._errors, self._sizes = errors, sizes
+        weight = errors.rows.weight
+        n_rows = effective_size(weight, errors.rows)
+        self._weight = weight * (n_rows / weight.sum())
+        self._shares = np.linspace(0, 1, max(2, round(_KNOTS_PER_CUBE_ROOT * n_rows ** (1 / 3))))
+        self._rescale(np.zeros(1))
+
+    def select(self, features: Sequence[int]) -> list[Factor]:
+        # The luckiest of so many variables gains this much deviance by chance.
+        luck, variables = 2 * math.log(1 + len(features)), [None, *self._screened(features)]
+        chosen: list[tuple[Factor, Doubles]] = []
+        if len(variables) > _MOST_CANDIDATES:
+            gains = [self._gain(self._candidate(each)[1]) for each in variables]
+            variables = [variables[at] for at in np.argsort(gains)[-_MOST_CANDIDATES:]]
+        candidates = list(map(self._candidate, variables))
+        while candidates and len(chosen) < _MOST_FACTORS:
+            gains = [self._gain(hats) for _, hats in candidates]
+            if not max(gains) > luck:
+                break
+            chosen.append(candidates.pop(int(np.argmax(gains))))
+            for _ in range(_SWEEPS):
+                self._step(*chosen[-1])
+        for candidate in chosen * _SWEEPS:
+            self._step(*candidate)
+        return [factor for factor, _ in chosen]
+
+    def _screened(self, features: Sequence[int]) -> Sequence[int]:
+        """Keep those whose values, or distances from the mean, correlate most with the sizes."""
+        if len(features) <= _MOST_SCREENED:
+            return features
+        values, strength = self._errors.rows.X[features], np.zeros(len(features))
+        for _ in range(2):
+            values -= values.mean(axis=1, keepdims=True)
+            scores = values @ (self._weight * self._excess) / np.linalg.norm(values, axis=1)
+            values, strength = np.abs(values), np.fmax(strength, np.abs(scores))
+        return [features[at] for at in np.argsort(strength)[-_MOST_SCREENED:]]
+
+    def _candidate(self, feature: int | None) -> tuple[Factor, Doubles]:
+        """Give a factor of 1, and its hat functions."""
+        values = self._errors.predictions if feature is None else self._errors.rows.X[feature]
+        knots = find_knots(values, self._shares)
+        return Factor(feature, knots, np.zeros_like(knots)), hat_functions(values, knots)
+
+    def _gain(self, hats: Doubles) -> float:
+        """Estimate the deviance that a factor would gain, less its cost, by a score test."""
+        weighted = hats * self._weight
+        information = weighted @ hats.T + _PRIOR_ROWS * np.eye(len(hats))
+        score = weighted @ self._excess
+        gain = score @ np.linalg.solve(information, score) / self._variance
+        return float(gain - _COST_PER_KNOT * (len(hats) - 1)) if len(hats) > 1 else -math.inf
+
+    def _step(self, factor: Factor, hats: Doubles) -> None:
+        """Move each knot toward the mean size of the errors around it."""
+        mass, prior = hats @ self._weight + _PRIOR_ROWS, _PRIOR_ROWS * np.expm1(-factor.logs)
+        step = np.log1p((hats @ (self._weight * self._excess) + prior) / mass)
+        factor.logs[:] += step
+        self._rescale(step @ hats)
+
+    def _rescale(self, logs: Doubles) -> None:
+        """Divide the sizes by a factor, and note how far each then exceeds the usual one."""
+        self._sizes = sizes = self._sizes * np.exp(-logs)
+        for _ in range(2):
+            sizes = np.minimum(sizes / np.average(sizes, weights=self._weight), _LARGEST_SIZE)
+        self._excess = sizes / np.average(sizes, weights=self._weight) - 1
+        self._variance = np.average(self._excess**2, weights=self._weight) or math.inf

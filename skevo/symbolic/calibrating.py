@@ -37,7 +37,7 @@ class Calibrator:
     ) -> Calibration:
         """Inflate the residuals by the mean leverage, as generalised cross-validation does."""
         sample, luck = self._sample, 0.0 if is_given else _LUCK_PER_NODE * (formula.size - 1)
-        n_used = n_constants + luck
+        n_used = max(n_constants + luck, 1.0)  # Even a formula with no constant was chosen.
         inflation = 1 / max(1 - n_used / self._n_observations, 1 / _MOST_INFLATION)
         # With hardly a row to spare, a close fit says nothing.
         doubt = self._spread if n_used + 1 >= self._n_measurements else self._rounding

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from skevo.base.protocols import Run
+from skevo.base.protocols import Run, SlowToFinish
 from skevo.kernels.clock import now
 from skevo.kernels.interrupts import interrupt_held
 from skevo.kernels.progress import progress_bar
 from skevo.kernels.threads import Threads
 
-# The share of `max_time` that is left for polishing the final model.
-_FINISHING_SHARE = 0.05
+# The share of `max_time` that is left for polishing the final model, and the most that a run may
+# ask for instead.
+_FINISHING_SHARE, _LARGEST_SHARE = 0.05, 0.5
 
 History = list[dict[str, Any]]
 
@@ -32,13 +33,19 @@ class Budget:
             return math.inf
         return max(0.0, self.started + self.max_time - now())
 
-    def stop_reason(self, generations_done: int, step_seconds: float) -> str | None:
+    def stop_reason(self, generations_done: int, step_seconds: float, asked: float) -> str | None:
         """Why there is no room for another generation that takes `step_seconds`, if so."""
         if self.generations is not None and generations_done >= self.generations:
             return "generations"
-        if self.seconds_left <= step_seconds + _FINISHING_SHARE * (self.max_time or 0.0):
+        if self.seconds_left <= step_seconds + self._reserve(asked):
             return "max_time"
         return None
+
+    def _reserve(self, asked: float) -> float:
+        """Keep the seconds `asked` for finishing, unless they are too many or mostly gone."""
+        limit = self.max_time or 0.0
+        is_affordable = asked <= min(_LARGEST_SHARE * limit, 2 * self.seconds_left)
+        return max(_FINISHING_SHARE * limit, asked if is_affordable else 0.0)
 
 
 def run_generations(
@@ -57,7 +64,10 @@ def run_generations(
                     {"generation": len(history), **row, "n_evaluations": run.n_evaluations}
                 )
             show(row["best_loss"])
-            if reason := run.stop_reason or budget.stop_reason(len(history), now() - started):
+            asked = run.finishing_seconds if isinstance(run, SlowToFinish) else 0.0
+            if reason := run.stop_reason or budget.stop_reason(
+                len(history), now() - started, asked
+            ):
                 return reason
 
 

@@ -1,7 +1,7 @@
 """What an engine gives the shared estimator: a run that evolves, and the model that it leaves."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 
@@ -68,3 +68,12 @@ class Run(Protocol):
 
         Most fits never call it, so the work belongs inside it. It must not hold on to the rows.
         """
+
+
+@runtime_checkable
+class SlowToFinish(Protocol):
+    """A run whose `finish` gains much from more than the usual share of `max_time`."""
+
+    @property
+    def finishing_seconds(self) -> float:
+        """The time that it asks to be left, if it were to stop now."""

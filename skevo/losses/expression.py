@@ -75,6 +75,9 @@ class ExpressionLoss(Loss):
             loss = replace(loss, spread=median_and_spread(optima, weight)[1] or 1.0)
         return replace(loss, degree=degree)
 
+    def with_spread(self, spread: float) -> Self:
+        return replace(self, spread=spread)
+
     @cached_property
     def formula(self) -> Formula:
         y, optimum = variable(1), variable(1 if self._is_own_optimum else 2)

@@ -55,6 +55,10 @@ class Loss(ABC):
         """Adapt it to a target, or raise a ValueError if it does not suit."""
         return self
 
+    def with_spread(self, spread: float) -> "Loss":
+        """Read residuals in this unit, such as that of an earlier fit."""
+        return self
+
     @property
     def for_search(self) -> "Loss":
         """What the tree search minimises in its place."""
@@ -96,25 +100,20 @@ class Loss(ABC):
         """Turn a fit of the response into one of the target."""
         return call("exp", fitted) if self.is_logged else fitted
 
-    def values(self, residuals: Doubles, y: Doubles | None = None) -> Doubles:
+    def values(self, residuals: Doubles, y: Doubles) -> Doubles:
         """Give each row's loss."""
         return self._evaluate(0, residuals, y)
 
-    def slopes(self, residuals: Doubles, y: Doubles | None = None) -> Doubles:
+    def slopes(self, residuals: Doubles, y: Doubles) -> Doubles:
         return self._evaluate(1, residuals, y)
 
     def unexplained(self, mean_loss: Any) -> Any:
         """Put a mean loss on the scale of a variance, which makes all losses comparable."""
         return np.maximum(mean_loss, 0.0) ** (2 / self.degree)
 
-    def working_weights(
-        self, residuals: Doubles, smallest: float = SMALLEST_RESIDUAL, y: Doubles | None = None
-    ) -> Doubles:
-        return self.working(residuals, y, smallest)[0]
-
     @np.errstate(all="ignore")
     def working(
-        self, residuals: Doubles, y: Doubles | None, smallest: float = SMALLEST_RESIDUAL
+        self, residuals: Doubles, y: Doubles, smallest: float = SMALLEST_RESIDUAL
     ) -> tuple[Doubles, Doubles]:
         """Give the row weights and the residuals on which a step of least squares lowers this loss.
 
@@ -136,7 +135,8 @@ class Loss(ABC):
         even = np.max([weights, *(self.working(each, y)[0] for each in (limit, -limit))], axis=0)
         return even, _finite(steps * weights / even)
 
-    def _evaluate(self, which: int, residuals: Doubles, y: Doubles | None) -> Doubles:
+    @np.errstate(all="ignore")
+    def _evaluate(self, which: int, residuals: Doubles, y: Doubles) -> Doubles:
         function, numbers = self._compiled[which]
         return function([residuals, *self.row_values(y)], numbers)
 

@@ -64,9 +64,9 @@ class ResidualLoss(Loss):
         spread = spread or 1.0
         for _ in range(0 if self.is_least_squares else _CONSTANT_ITERATIONS):
             residuals = (y - centre) / spread
-            working = weight * self.working_weights(residuals)
+            working = weight * self.working(residuals, y)[0]
             step = working @ residuals / (working.sum() or 1.0)
-            if not weight @ self.values(residuals - step) < weight @ self.values(residuals):
+            if not weight @ self.values(residuals - step, y) < weight @ self.values(residuals, y):
                 break
             centre += float(step * spread)
         return centre, spread

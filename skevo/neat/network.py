@@ -20,7 +20,7 @@ from skevo.neat.evolution.storing import (
     read_activations,
     read_counts,
 )
-from skevo.storage.state import State, read_array, read_list, read_state, require
+from skevo.storage.state import State, read, read_array, read_list, read_state, require
 from skevo.tables.scaling import Scaling
 
 # `predict` computes every node on this many rows, which fit in the cache, before the next ones.
@@ -56,7 +56,7 @@ class Network:
 
     An input's value is `activation((column - centre) / scale)`. That of any other node is
     `activation(bias + sum(weight * source))` over the links into it. The last node, clipped to
-    `limits`, is the prediction.
+    `limits`, is the prediction. Its activation is `exp` under a loss with a logarithmic link.
 
     Attributes
     ----------
@@ -75,6 +75,7 @@ class Network:
     wiring: Wiring
     limits: Limits = NO_LIMITS
     calibration: Calibration | None = None
+    is_logged: bool = False
     labels: Sequence[str] = ()  # The estimator fills in these names of the features.
 
     @property
@@ -95,10 +96,11 @@ class Network:
             "centre": self.scaling.centre,
             "scale": self.scaling.scale,
         }
+        output = "exp" if self.is_logged else "identity"
         others = {
             "name": self._names()[len(self.features) :],
             "kind": ["hidden"] * self.n_hidden + ["output"],
-            "activation": np.array(NAMES)[self.wiring.activation],
+            "activation": [*np.array(NAMES)[self.wiring.activation[:-1]].tolist(), output],
             "bias": self.wiring.bias,
         }
         return pd.concat([pd.DataFrame(inputs), pd.DataFrame(others)], ignore_index=True)
@@ -121,6 +123,8 @@ class Network:
             # The bias may dwarf the terms, so it is added last.
             z = call("add", total(summed), bias)
             steps.append(z if activation == IDENTITY else call(ACTIVATIONS[activation], z))
+        if self.is_logged:
+            steps[-1] = call("exp", steps[-1])
         for name, limit in zip(("max", "min"), self.limits, strict=True):
             if math.isfinite(limit):
                 steps.append(call(name, variable(n_inputs + len(steps) - 1), limit))
@@ -139,9 +143,10 @@ class Network:
         _evaluate(self.wiring, np.ascontiguousarray(self.scaling.apply(inputs), float), values, y)
         return self.from_output(y)
 
-    def from_output(self, output: Doubles) -> Doubles:
-        """Turn the last node's values into predictions."""
-        return output.clip(*self.limits)
+    @np.errstate(over="ignore")
+    def from_output(self, sums: Doubles) -> Doubles:
+        """Turn the last node's sums into predictions."""
+        return (np.exp(sums) if self.is_logged else sums).clip(*self.limits)
 
     def to_state(self, texts: Sequence[str]) -> State:
         return {
@@ -153,6 +158,7 @@ class Network:
             "target": compact(self.wiring.target),
             "weight": self.wiring.weight,
             "limits": np.array(self.limits),
+            "is_logged": self.is_logged,
             "calibration": self.calibration and self.calibration.to_state(texts),
         }
 
@@ -173,7 +179,8 @@ class Network:
         low, high = read_array(state, "limits", float, [2]).tolist()
         require(low <= high and low < math.inf and high > -math.inf, "the limits hold no number")
         features = [known[text] for text in inputs]
-        return cls(features, scaling, wiring, Limits(low, high), read_calibration(state, texts))
+        calibration, is_logged = read_calibration(state, texts), read(state, "is_logged", bool)
+        return cls(features, scaling, wiring, Limits(low, high), calibration, is_logged)
 
     def _names(self) -> list[str]:
         inputs = self.labels or [f"x{feature}" for feature in self.features]

@@ -9,7 +9,7 @@ import pandas as pd
 from skevo.base.fitted import Fitted
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.checks.parameters import ParameterError, check_choice, check_integer, check_real
-from skevo.losses import LOSSES
+from skevo.losses import read_loss
 from skevo.neat.activations import NAMES
 from skevo.neat.evolution.niching import CRITERIA, RULES
 from skevo.neat.learning.ensemble import Ensemble, species_sizes
@@ -43,8 +43,12 @@ class NEATRegressor(EvolutionaryRegressor):
         The genomes of each ensemble member.
     generations : int or None, default=45
         The most generations, in total over warm starts. None needs `max_time`.
-    loss : {"squared_error", "absolute_error"}, default="squared_error"
-        What is minimised; any name in `skevo.losses.LOSSES`. The absolute error resists outliers.
+    loss : str, default="squared_error"
+        What is minimised: "squared_error", "absolute_error", "quantile", "poisson" or "gamma", as
+        in scikit-learn, or an expression of `y` and `prediction`. Under "poisson" and "gamma" the
+        prediction is the exponential of the network's sum.
+    quantile : float, default=None
+        The quantile that `loss="quantile"` predicts, between 0 and 1.
     niching : {"standard", "rank", "topology", "hybrid"}, default="topology"
         How fitness is adjusted: by the size of the species, by its rank, by the distance to the
         champion of the largest species, or by rank for half of `generations` and then topology.
@@ -154,6 +158,7 @@ default=("step", "bump", "relu")
         population_size: int = 5,
         generations: int | None = 45,
         loss: str = "squared_error",
+        quantile: float | None = None,
         niching: str = "topology",
         rank_criteria: Sequence[str] = ("growth",),
         compatibility_threshold: float | str = "auto",
@@ -180,6 +185,7 @@ default=("step", "bump", "relu")
         self.population_size = population_size
         self.generations = generations
         self.loss = loss
+        self.quantile = quantile
         self.niching = niching
         self.rank_criteria = rank_criteria
         self.compatibility_threshold = compatibility_threshold
@@ -217,7 +223,7 @@ default=("step", "bump", "relu")
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_choice("loss", self.loss, LOSSES)
+        read_loss(self.loss, self.quantile)
         self._settings(n_features=0)
 
     def _start(
@@ -228,7 +234,8 @@ default=("step", "bump", "relu")
             n_rows = _CELLS_PER_SECOND * self.max_time / (settings.n_members * settings.n_inputs)
             limit = min(settings.max_samples, max(n_rows, _FEWEST_ROWS))
             settings = settings._replace(max_samples=int(limit))
-        return Ensemble(rows, table.texts, settings, LOSSES[self.loss], seed, previous)
+        loss = read_loss(self.loss, self.quantile).for_target(rows.y, rows.weight)
+        return Ensemble(rows, table.texts, settings, loss, seed, previous)
 
     @staticmethod
     def _model_from_state(state: State, texts: Sequence[str]) -> Network:

@@ -65,6 +65,18 @@ def test_max_time_is_used_but_not_passed_and_leaves_compiling_aside(
     assert (line.stop_reason_, len(line.history_)) == ("max_time", n_generations)
 
 
+@pytest.mark.parametrize(("asked", "n_generations"), [(1, 94), (30, 69), (60, 94)])
+def test_a_run_gets_the_finishing_time_that_it_asks_for_within_reason(
+    line, time, asked, n_generations
+):
+    def take_a_second(run):
+        time.seconds += 1
+        run.finishing_seconds = asked
+
+    line.set_params(generations=None, max_time=100, on_step=take_a_second).fit(X, Y)
+    assert len(line.history_) == n_generations
+
+
 def test_ctrl_c_lets_the_step_end_keeps_the_model_and_propagates(line):
     handler = signal.getsignal(signal.SIGINT)
     line.on_step = lambda run: run.n_evaluations == 1 and signal.raise_signal(signal.SIGINT)

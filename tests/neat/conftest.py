@@ -83,7 +83,7 @@ class Kit:
         rng = np.random.default_rng(0)
         X, weight = rng.normal(size=(n_features, n_rows)), rng.uniform(0.5, 2, n_rows)
         y = np.sin(2 * X[0]) + X[1] * X[-1]
-        return as_blocks(np.vstack([X, y]), np.arange(n_rows), weight, float(n_rows))
+        return as_blocks(np.vstack([X, y]), y, np.arange(n_rows), weight, float(n_rows))
 
     @staticmethod
     def output(genome, inputs, weights=None):

@@ -12,7 +12,9 @@ from skevo.tables.scaling import Scaling
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def average(genomes: Sequence[Genes], shares: Sequence[float], scaling: Scaling) -> Network:
+def average(
+    genomes: Sequence[Genes], shares: Sequence[float], scaling: Scaling, offset: float = 0.0
+) -> Network:
     """Weigh the genomes by their shares, in the user's units, and drop all that has no effect."""
     n_inputs = len(scaling.centre)  # The bias stands where the scaling has the target.
     sources, targets, weights, activations = _join(genomes, shares, n_inputs)
@@ -20,7 +22,7 @@ def average(genomes: Sequence[Genes], shares: Sequence[float], scaling: Scaling)
     weights[targets == n_nodes - 1] *= scaling.scale[-1]
     is_bias = sources == BIAS
     bias = np.bincount(targets[is_bias], weights[is_bias], n_nodes).astype(float)
-    bias[-1] += scaling.centre[-1]
+    bias[-1] += scaling.centre[-1] + offset * scaling.scale[-1]
     # The members share their links from features to the output.
     pairs, which = np.unique((targets * n_nodes + sources)[~is_bias], return_inverse=True)
     weights = np.bincount(which, weights[~is_bias], len(pairs)).astype(float)

@@ -23,10 +23,10 @@ class HeldOut(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def held_out_errors(held_out: HeldOut, network: Network) -> Errors:
+def held_out_errors(held_out: HeldOut, offset: float, network: Network) -> Errors:
     pool, chosen, weight, scaled = held_out
     head = slice(rows_to_calibrate(len(pool.scaling.centre) - 1))
-    output = pool.scaling.centre[-1] + pool.scaling.scale[-1] * scaled[head]
+    output = pool.scaling.centre[-1] + pool.scaling.scale[-1] * (scaled[head] + offset)
     return Errors(pool.rows(chosen[head], weight[head]), network.from_output(output))
 
 

@@ -1,6 +1,7 @@
 """One fit: the members evolve in step, and the best average of their champions is kept."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skevo.base.fitted import Fitted
-from skevo.intervals import Errors, calibrate
+from skevo.intervals import calibrate
 from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
@@ -26,6 +27,7 @@ from skevo.neat.learning.founders import Ridge
 from skevo.neat.learning.last_pass import LastPass, Mixture, last_pass_size
 from skevo.neat.learning.limits import find_limits
 from skevo.neat.learning.member import Member
+from skevo.neat.learning.offset import best_offset
 from skevo.neat.learning.preparation import prepare, rejoin
 from skevo.neat.learning.samples import RowBlocks
 from skevo.neat.learning.validation import Validation
@@ -44,6 +46,9 @@ _EXACT_ROW = 1e-5
 _SAME_LOSS = 1e-5
 # The rows are checked in parts of this many, so that the first miss ends the check.
 _ROWS_AT_ONCE = 2**14
+# The last pass asks for this share of the time of so many latest generations. On the development
+# tables it takes about half as long as the default evolution, and needs some slack.
+_LAST_PASS_SHARE, _TIMED_GENERATIONS = 0.7, 45
 
 
 def species_sizes(fitted: Fitted) -> pd.DataFrame:
@@ -51,6 +56,17 @@ def species_sizes(fitted: Fitted) -> pd.DataFrame:
     sizes = fitted.records.get("species_sizes", pd.DataFrame())
     require(set(sizes) == set(_SPECIES_COLUMNS), "the species' sizes are missing")
     return sizes[_SPECIES_COLUMNS].copy()
+
+
+def _as_before(loss: Loss, fitted: Fitted, previous: Checkpoint) -> Loss:
+    """Let a warm start's loss read the genomes' outputs as they were learned."""
+    assert isinstance(fitted.model, Network)
+    if loss.is_logged != fitted.model.is_logged:
+        raise ValueError(
+            "A warm start cannot switch between a loss with a logarithmic link, such as 'poisson' "
+            "or 'gamma', and one without."
+        )
+    return loss.with_spread(previous.scaling.scale[-1])
 
 
 class Ensemble:
@@ -69,14 +85,16 @@ class Ensemble:
         started, previous = now(), None
         if fitted:
             previous = Checkpoint.from_state(fitted.population, texts, settings, seed)
+            loss = _as_before(loss, fitted, previous)
         pool, scaling, ridge = prepare(rows, settings, loss, previous.scaling if previous else None)
+        loss = loss.with_spread(scaling.scale[-1])
         if ridge is not None:
             settings = settings._replace(linear_penalty=ridge.alpha / max(ridge.error, _EXACT_LOSS))
         self._rows, self._scaling, self._settings, self._loss = rows, scaling, settings, loss
         self._texts, self._pool = texts, pool
-        self._limits = find_limits(rows.y, ridge.error) if ridge else NO_LIMITS
+        self._limits = find_limits(rows.y, ridge.error, loss.is_logged) if ridge else NO_LIMITS
         self._linear_error = min(ridge.error, 1.0) if ridge else 1.0
-        self._is_constant = bool((rows.y == scaling.centre[-1]).all())
+        self._is_constant = bool((loss.response(rows.y) == scaling.centre[-1]).all())
 
         bagging = previous.bagging if previous else Bagging(seed)
         self._bagging = bagging.for_fit(pool.keys, settings.validation_fraction, settings.n_members)
@@ -94,6 +112,7 @@ class Ensemble:
         self._best: list[Genes] = []
         self._best_loss, self._is_exact = math.inf, False
         self._species_sizes: list[np.ndarray] = []
+        self._step_seconds = deque[float](maxlen=_TIMED_GENERATIONS)
         self._generation = self._stale = self.n_evaluations = 0
         if fitted and previous:
             self._resume(fitted, previous)
@@ -104,8 +123,19 @@ class Ensemble:
             return "exact_fit"
         return "no_improvement" if self._stale >= self._settings.patience else None
 
+    @property
+    def finishing_seconds(self) -> float:
+        """The last pass is worth its preparation once the evolution has had as much time."""
+        evolving, preparing = sum(self._step_seconds), self._preparing_seconds
+        wants_rules = self._settings.max_rules and self._validation.is_out_of_bag
+        return (
+            preparing + _LAST_PASS_SHARE * evolving if wants_rules and evolving > preparing else 0.0
+        )
+
     def step(self, threads: Threads) -> dict[str, float]:
+        started = now()
         self._advance(threads)
+        self._step_seconds.append(now() - started)
         loss = self._validation.loss()
         self._stale += 1
         if not self._best or (loss < self._best_loss and not self._is_luck()):
@@ -124,13 +154,20 @@ class Ensemble:
     def finish(self, seconds: float) -> Network:
         """Average the best champions, after a last pass for as long as `seconds` last."""
         mixture = Mixture.mean_of([] if self._is_constant else self._best)
-        can_improve = mixture.genomes and self._validation.is_out_of_bag and not self._is_exact
+        is_validated = self._validation.is_out_of_bag and not self._is_constant
         # A last pass takes about as long to prepare as the evolution did.
-        if can_improve and seconds > self._preparing_seconds:
+        if is_validated and not self._is_exact and seconds > self._preparing_seconds:
             mixture = self._last_pass(now() + seconds).improve(self._best)
-        network = self._network(mixture)
-        errors, is_non_negative = self._errors(mixture, network), bool(self._rows.y.min() >= 0)
-        return replace(network, calibration=calibrate(errors, is_non_negative))
+        if is_validated:
+            held_out = mixture.held_out or self._best_held_out
+            offset = best_offset(held_out, self._loss)
+            network = self._network(mixture, offset)
+            errors = held_out_errors(held_out, offset, network)
+        else:
+            network = self._network(mixture)
+            n_links = network.complexity / len(self._best)
+            errors = training_errors(self._rows, network, n_links, self._linear_error)
+        return replace(network, calibration=calibrate(errors, bool(self._rows.y.min() >= 0)))
 
     def records(self) -> dict[str, pd.DataFrame]:
         sizes = np.concatenate(self._species_sizes)
@@ -142,18 +179,14 @@ class Ensemble:
         parts = self._texts, is_guided(self._settings), self._scaling, self._bagging, populations
         return Checkpoint(*parts, self._best, self._best_loss).to_state
 
-    def _network(self, mixture: Mixture) -> Network:
-        return replace(average(mixture.genomes, mixture.shares, self._scaling), limits=self._limits)
-
-    def _errors(self, mixture: Mixture, network: Network) -> Errors:
-        if mixture.genomes and self._validation.is_out_of_bag:
-            return held_out_errors(mixture.held_out or self._best_held_out, network)
-        n_links = network.complexity / len(self._best)
-        return training_errors(self._rows, network, n_links, self._linear_error)
+    def _network(self, mixture: Mixture, offset: float = 0.0) -> Network:
+        network = average(mixture.genomes, mixture.shares, self._scaling, offset)
+        return replace(network, limits=self._limits, is_logged=self._loss.is_logged)
 
     def _last_pass(self, deadline: float) -> LastPass:
         # One champion finds the hard rows, as the whole ensemble would take long on a large table.
-        scout, size = average(self._best[:1], [1.0], self._scaling), last_pass_size(self._settings)
+        scout = replace(self._network(Mixture.mean_of(self._best[:1])), limits=NO_LIMITS)
+        size = last_pass_size(self._settings)
         pool = rejoin(self._rows, self._pool, scout, size, self._loss)
         return LastPass(pool, self._bagging, self._settings, self._loss, deadline)
 
@@ -203,8 +236,11 @@ class Ensemble:
         X, y = self._rows.as_predicted().X, self._rows.y
         for start in range(0, len(y), _ROWS_AT_ONCE):
             span = slice(start, start + _ROWS_AT_ONCE)
-            errors = np.abs(network.predict(X[network.features, span]) - y[span])
-            if not (errors <= _EXACT_ROW * (spread + np.abs(y[span] - centre))).all():
+            errors = self._loss.residuals(
+                y[span], network.predict(X[network.features, span]), spread
+            )
+            distances = np.abs(self._loss.response(y[span]) - centre) / spread
+            if not (np.abs(errors) <= _EXACT_ROW * (1 + distances)).all():
                 return False
         return True
 

@@ -60,7 +60,7 @@ def new_buffers(settings: NEATSettings, n_blocks: int) -> Buffers:
 
 
 def reweighted_for(genome: Genes, sample: RowBlocks, loss: Loss, buffers: Buffers) -> RowBlocks:
-    """Weigh the rows so that a step of least squares from this genome lowers `loss`."""
+    """Give weights and a target on which least squares, from this genome, lowers `loss`."""
     if loss.is_least_squares:
         return sample
     score(genome, sample, buffers)
@@ -74,7 +74,8 @@ def score_all(genomes: Genomes, sample: RowBlocks, buffers: Buffers) -> None:
         individual.fitness = 0.0  # It holds the sum of the errors until the end.
     for first in range(0, len(sample.inputs), _CACHED_BLOCKS):
         span = slice(first, first + _CACHED_BLOCKS)
-        part = RowBlocks(sample.inputs[span], sample.target[span], sample.weight[span], 0, 0.0)
+        inputs, target, weight = sample.inputs[span], sample.target[span], sample.weight[span]
+        part = RowBlocks(inputs, target, weight, sample.y, 0, 0.0)
         for index, individual in enumerate(genomes.individuals):
             individual.fitness += score(genome_of(genomes, index), part, buffers)
     for individual in genomes.individuals:

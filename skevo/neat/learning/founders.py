@@ -47,13 +47,14 @@ def choose_ridge(sample: RowBlocks, loss: Loss) -> Ridge:
 def _as_least_squares(sample: RowBlocks, loss: Loss, alpha: float) -> tuple[Doubles, Doubles]:
     """Scale each row by the root of its weight, so that plain least squares minimises `loss`."""
     X, y, weight = as_table(sample)
-    root, residuals = np.sqrt(weight * sample.n_observations), y
+    root, residuals, target = np.sqrt(weight * sample.n_observations), y, y
     for _ in range(0 if loss.is_least_squares else _REWEIGHTING_ROUNDS):
-        weight = reweighted(sample, residuals, loss).weight.ravel()[: len(y)].astype(float)
-        root = np.sqrt(weight * sample.n_observations)
-        residuals = y - X @ _solve(X * root[:, None], y * root, alpha)
+        working = reweighted(sample, residuals, loss)
+        root = np.sqrt(sample.flat(working.weight) * sample.n_observations)
+        target = sample.flat(working.target)
+        residuals = y - X @ _solve(X * root[:, None], target * root, alpha)
     X *= root[:, None]
-    return X, y * root
+    return X, target * root
 
 
 def _choose_alpha(X: Doubles, y: Doubles) -> tuple[float, float]:

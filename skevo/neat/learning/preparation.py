@@ -52,9 +52,9 @@ def prepare(
             hard = np.union1d(hard, missed)
             pilot = _fit_pilot(rows, hard, size, loss)
         _, scaling, ridge = _fit_pilot(rows, hard, size, loss, scaling) if scaling else pilot
-    scaling = scaling or min_max_scaling(rows)
+    scaling = scaling or min_max_scaling(rows, loss)
     pooled = stratified_sample(rows, _SPARE_ROWS * settings.n_members * size, hard)
-    return Prepared(Pool(pooled, rows.key[hard], scaling), scaling, ridge)
+    return Prepared(Pool(pooled, rows.key[hard], scaling, loss), scaling, ridge)
 
 
 @np.errstate(all="ignore")
@@ -67,10 +67,10 @@ def rejoin(rows: TrainingRows, pool: Pool, network: Network, size: int, loss: Lo
         return pool
     parts = np.array_split(rows.X, math.ceil((1 + rows.X.size) / _CELLS_AT_ONCE), axis=1)
     predicted = np.concatenate([network.predict(part[network.features]) for part in parts])
-    residuals = (rows.y - predicted) / pool.scaling.scale[-1]
-    missed = hard_rows(rows.weight * loss.values(residuals), share=_SHARE_THAT_MATTERS)
+    residuals = loss.residuals(rows.y, predicted, pool.scaling.scale[-1])
+    missed = hard_rows(rows.weight * loss.values(residuals, rows.y), share=_SHARE_THAT_MATTERS)
     hard = np.union1d(missed, np.flatnonzero(np.isin(rows.key, pool.hard_keys)))
-    return Pool(stratified_sample(rows, size, hard), rows.key[hard], pool.scaling)
+    return Pool(stratified_sample(rows, size, hard), rows.key[hard], pool.scaling, loss)
 
 
 def _fit_pilot(
@@ -79,7 +79,7 @@ def _fit_pilot(
     """Choose a ridge regression, and a scaling unless one is given, on a sample of `size` rows."""
     sample, choices, errors = stratified_sample(rows, _SPARE_ROWS * size, hard), [], []
     for each in [scaling] if scaling else candidate_scalings(sample, rows, loss):
-        pool = Pool(sample, rows.key[hard], each)
+        pool = Pool(sample, rows.key[hard], each, loss)
         ridge = choose_ridge(pool.sample(*pool.draw(size)), loss)
         choices.append(Prepared(pool, each, ridge))
         errors.append(ridge.error)
@@ -93,12 +93,12 @@ def _find_hard(rows: TrainingRows, pilot: Prepared, loss: Loss) -> Indices:
     assert ridge is not None
     parts = (pool.draw(1 + len(pool.keys) // _N_PARTS, at / _N_PARTS) for at in range(_N_PARTS))
     weights = np.mean([ridge.weights(pool.sample(*part), loss) for part in parts], axis=0)
-    residuals, features = scaling[-1:].apply(rows.y[None])[0] - weights[BIAS], ridge.inputs[1:] - 1
-    step = 1 + _CELLS_AT_ONCE // len(weights)
+    residuals = scaling[-1:].apply(loss.response(rows.y)[None])[0] - weights[BIAS]
+    features, step = ridge.inputs[1:] - 1, 1 + _CELLS_AT_ONCE // len(weights)
     for start in range(0, len(residuals), step):
         span = slice(start, start + step)
         residuals[span] -= weights[1:] @ scaling[features].apply(rows.X[features, span])
-    return hard_rows(rows.weight * loss.values(residuals), share=_SHARE_THAT_MATTERS)
+    return hard_rows(rows.weight * loss.values(residuals, rows.y), share=_SHARE_THAT_MATTERS)
 
 
 def _check_room(settings: NEATSettings, n_rows: int) -> None:

@@ -20,7 +20,7 @@ Keys = NDArray[np.uint64]
 _LARGEST = 1e6
 # Rows that repeat by chance are spelled out as at most about this many more observations.
 _MOST_REPEATS = 2**17
-# This is the `smallest` of `Loss.working_weights`. It was chosen on synthetic tables with outliers.
+# This is the `smallest` of `Loss.working`. It was chosen on synthetic tables with outliers.
 _SMALLEST_RESIDUAL = 0.2
 
 
@@ -28,8 +28,9 @@ class RowBlocks(NamedTuple):
     """Row r stands at `[r // BLOCK, ..., r % BLOCK]`. The last block is filled up at weight 0."""
 
     inputs: Floats  # The shape is (block, input, row). Input 0 is the bias, 1 on every row.
-    target: Floats
+    target: Floats  # This is the loss's response, scaled.
     weight: Floats  # The weights sum to 1.
+    y: Doubles  # This is each row's target in the user's units, with no filling.
     n_rows: int
     n_observations: float
 
@@ -50,7 +51,7 @@ class Pool:
     of them out at once would bias a member against that outcome.
     """
 
-    def __init__(self, rows: TrainingRows, hard_keys: Keys, scaling: Scaling) -> None:
+    def __init__(self, rows: TrainingRows, hard_keys: Keys, scaling: Scaling, loss: Loss) -> None:
         repeats = rows.counts - 1
         counts = 1 + np.rint(repeats / max(1, repeats.sum() / _MOST_REPEATS)).astype(np.intp)
         row = np.repeat(np.arange(len(counts)), counts)
@@ -64,7 +65,7 @@ class Pool:
         self._evidence = rows.n_observations / len(row)
         self._variables = np.empty((len(rows.X) + 1, len(rows.y)), np.float32)
         with np.errstate(over="ignore"):
-            for part, values in (slice(-1), rows.X), (slice(-1, None), rows.y[None]):
+            for part, values in (slice(-1), rows.X), (slice(-1, None), loss.response(rows.y)[None]):
                 scaling[part].apply(values).clip(-_LARGEST, _LARGEST, out=self._variables[part])
 
     def draw(self, size: int, start: float = 0.0, allowed: Any = True) -> tuple[Indices, Doubles]:
@@ -81,6 +82,9 @@ class Pool:
         order = np.argsort(hashed(self.keys[chosen])) if len(hard) else slice(None)
         return chosen[order], weight[order]
 
+    def targets(self, chosen: Indices) -> Doubles:
+        return self._rows.y[self._row[chosen]]
+
     def rows(self, chosen: Indices, weight: Doubles) -> TrainingRows:
         """Give some observations in the user's units."""
         return replace(
@@ -91,11 +95,12 @@ class Pool:
         )
 
     def sample(self, chosen: Indices, weight: Doubles) -> RowBlocks:
-        return as_blocks(self._variables, self._row[chosen], weight, self._evidence * len(chosen))
+        n_observations = self._evidence * len(chosen)
+        return as_blocks(self._variables, self._rows.y, self._row[chosen], weight, n_observations)
 
 
 def as_blocks(
-    variables: NDArray[Any], chosen: Indices, weight: Doubles, n_observations: float
+    variables: NDArray[Any], y: Doubles, chosen: Indices, weight: Doubles, n_observations: float
 ) -> RowBlocks:
     """Take the `chosen` rows of (variable, row) values, of which the target's come last."""
     n_blocks = -(-len(chosen) // BLOCK)
@@ -104,7 +109,7 @@ def as_blocks(
     target, shares = aligned_empty(2, n_blocks, BLOCK)
     inputs[:, 0], inputs[:, 1:], target[:], shares[:] = 1, taken[:-1].swapaxes(0, 1), taken[-1], 0
     shares.ravel()[: len(chosen)] = weight / weight.sum()
-    return RowBlocks(inputs, target, shares, len(chosen), float(n_observations))
+    return RowBlocks(inputs, target, shares, y[chosen], len(chosen), float(n_observations))
 
 
 def as_table(sample: RowBlocks) -> tuple[Doubles, Doubles, Doubles]:
@@ -115,16 +120,19 @@ def as_table(sample: RowBlocks) -> tuple[Doubles, Doubles, Doubles]:
 
 
 def reweighted(sample: RowBlocks, residuals: NDArray[Any], loss: Loss) -> RowBlocks:
-    """Weigh the rows so that a step of least squares from these residuals lowers `loss`."""
+    """Give weights and a target on which least squares, from these residuals, lowers `loss`."""
     residuals = residuals.ravel()[: sample.n_rows].astype(float)
-    working = loss.working_weights(residuals, _SMALLEST_RESIDUAL)
+    working, steps = loss.working(residuals, sample.y, _SMALLEST_RESIDUAL)
     weight = working * sample.weight.ravel()[: sample.n_rows]
     if not 0 < weight.sum() < np.inf:
         return sample
-    shares = np.zeros_like(sample.weight)
+    shares, target = np.zeros_like(sample.weight), sample.target.copy()
+    target.ravel()[: sample.n_rows] += steps - residuals
     shares.ravel()[: sample.n_rows] = weight / weight.sum()
     # Penalties follow the mean squared error over the number of observations. Raising that number
     # cancels what outliers add to the mean, which is otherwise about twice the median.
-    squares = working * residuals**2
+    squares = working * steps**2
     inflation = np.fmax(squares.mean() / (2 * np.median(squares) + 1e-30), 1)
-    return sample._replace(weight=shares, n_observations=sample.n_observations * float(inflation))
+    return sample._replace(
+        target=target, weight=shares, n_observations=sample.n_observations * float(inflation)
+    )

@@ -1,4 +1,7 @@
-"""How the features and the target are scaled for the networks. The target comes last."""
+"""How the features and the target are scaled for the networks. The target comes last.
+
+Under a loss with a link, such as Poisson's, it is the target's logarithm that is scaled.
+"""
 
 import numpy as np
 
@@ -12,9 +15,9 @@ from skevo.tables.statistics import mean_and_spread
 _HEAVY_TAILS = 4.0
 
 
-def min_max_scaling(rows: TrainingRows) -> Scaling:
+def min_max_scaling(rows: TrainingRows, loss: Loss) -> Scaling:
     """Map every variable to [0, 1], as the paper's networks need."""
-    variables = *rows.X, rows.y
+    variables = *rows.X, loss.response(rows.y)
     return Scaling.of([each.min() for each in variables], [np.ptp(each) for each in variables])
 
 

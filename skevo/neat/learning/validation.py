@@ -34,6 +34,7 @@ class Validation:
         self._residuals = np.zeros(len(members))
         self._residuals_of = np.split(self._residuals, starts)
         self._loss, self._weight = loss, weight / weight.sum()
+        self._y = pool.targets(chosen)
         self._n_judges = n_judges = np.bincount(self._positions)
         # The loss of a mean of k members falls as 1/k. From k to all of them, it thus falls by this
         # share of its fall from 1 to k.
@@ -57,10 +58,10 @@ class Validation:
 
         `without_luck` adds what chance alone could have taken off an out-of-bag loss.
         """
-        together = self._loss.values(self._mean(self._residuals))
+        together = self._loss.values(self._mean(self._residuals), self._y)
         estimate = self._weight @ together
         if self.is_out_of_bag:
-            alone = self._mean(self._loss.values(self._residuals))
+            alone = self._mean(self._loss.values(self._residuals, self._y[self._positions]))
             estimate = max(estimate - self._further @ (alone - together), _LEAST_SHARE * estimate)
             estimate += _CHANCE_GAIN * np.median(together) / len(together) if without_luck else 0.0
         return self._loss.unexplained(estimate) if estimate < np.inf else np.inf

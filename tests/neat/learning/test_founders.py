@@ -13,7 +13,7 @@ def linear_sample(n_rows, n_features, n_relevant):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(n_features, n_rows))
     y = X[:n_relevant].sum(axis=0) / np.sqrt(n_relevant) + rng.normal(0, 0.5, n_rows)
-    return as_blocks(np.vstack([X, y]), np.arange(n_rows), rng.uniform(1, 2, n_rows), n_rows)
+    return as_blocks(np.vstack([X, y]), y, np.arange(n_rows), rng.uniform(1, 2, n_rows), n_rows)
 
 
 @pytest.mark.parametrize("n_features", [5, 300])

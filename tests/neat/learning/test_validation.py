@@ -12,7 +12,7 @@ Y = np.linspace(-1, 3, 100)
 
 
 def loss_of_constants(kit, constants, out_of_bag, loss="squared_error"):
-    pool = Pool(kit.rows(Y), np.zeros(0, np.uint64), Scaling.of([0, 0], 1))
+    pool = Pool(kit.rows(Y), np.zeros(0, np.uint64), Scaling.of([0, 0], 1), LOSSES[loss])
     validation = Validation(pool, np.array(out_of_bag), 100, LOSSES[loss])
     for member, constant in enumerate(constants):
         genome = kit.genome([(0, OUTPUT, constant, "identity")], 2)

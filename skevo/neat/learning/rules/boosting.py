@@ -81,7 +81,7 @@ class Booster:
         return weight / weight.sum()
 
     def _losses(self, prediction: Doubles) -> Doubles:
-        return self.loss.values(self._residuals(prediction))
+        return self.loss.values(self._residuals(prediction), self.sample.y)
 
     def _residuals(self, prediction: Doubles) -> Doubles:
         return self.sample.flat(self.sample.target) - prediction
@@ -95,6 +95,7 @@ class Booster:
             residuals, sample = self._residuals(prediction), self.sample
             if not self.loss.is_least_squares:
                 sample = reweighted(sample, residuals, self.loss)
+                residuals = sample.flat(sample.target) - prediction
             weight = sample.flat(sample.weight) * self.sample.n_observations * ~is_out
             n_nodes = grow_tree(self.bins, residuals, weight, fitted, nursery, key)
             tree, prediction = nursery.nodes[:n_nodes].copy(), prediction + rate * fitted

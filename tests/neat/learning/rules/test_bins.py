@@ -7,7 +7,7 @@ from skevo.neat.learning.samples import as_blocks, as_table
 
 
 def bins_of(X):
-    sample = as_blocks(np.vstack([X, X[0]]), np.arange(X.shape[1]), np.ones(X.shape[1]), 1.0)
+    sample = as_blocks(np.vstack([X, X[0]]), X[0], np.arange(X.shape[1]), np.ones(X.shape[1]), 1.0)
     return find_bins(sample, 1 + np.arange(len(X)))
 
 

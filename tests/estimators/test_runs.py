@@ -59,7 +59,7 @@ def test_max_time_leaves_a_model(model, data):
 
 
 def test_ctrl_c_leaves_the_best_so_far_and_stops_an_outer_loop(model, data, monkeypatch):
-    def press_after_five(budget, generations_done, step_seconds):
+    def press_after_five(budget, generations_done, step_seconds, asked):
         if generations_done == 5:
             signal.raise_signal(signal.SIGINT)
 

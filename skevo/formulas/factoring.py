@@ -49,6 +49,29 @@ def cleared(formula: Formula, idiom: Idiom) -> Formula:
     return simplify(clear(formula), idiom)
 
 
+def divided_through(formula: Formula, idiom: Idiom) -> Formula:
+    """Write x/(k + x) as 1/(k/x + 1), which holds x once, though it is undefined at 0."""
+    formula = formula._replace(
+        operands=tuple(divided_through(each, idiom) for each in formula.operands)
+    )
+    terms = expand(formula, idiom) if formula.operator == "div" else {}
+    for factors, coefficient in terms.items() if len(terms) == 1 else ():
+        for bracket, power in factors:
+            inner = expand(bracket, idiom)
+            bases = (
+                {base for product in inner for base, _ in product}
+                if power == -1 and len(inner) > 1
+                else ()
+            )
+            if shared := tuple((base, -own) for base, own in factors if base in bases):
+                rest = tuple(
+                    each for each in factors if each[0] != bracket and each[0] not in bases
+                )
+                below = write_sum(_each_times(inner, {shared: 1.0}))
+                return call("div", write_sum({rest: coefficient}), below)
+    return formula
+
+
 def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
     """The formula with any one of its sums or products rewritten in any one way."""
     if formula.operator in ("mul", "div"):

@@ -37,8 +37,15 @@ class Parser:
     def parse(self, text: str | Source) -> Formula:
         """Raise a ValueError that names the cause and its place, unless the text is a formula."""
         source = text if isinstance(text, Source) else Source("The formula", text)
-        syntax = source.syntax()
-        formula = self.read(syntax, source, 1)
+        try:
+            formula = self.read(syntax := source.syntax(), source, 1)
+        except ValueError as error:
+            bare = [
+                each for each in self._variables if each[0] in "'\"" and each not in source.text
+            ]
+            for name in (each for each in bare if each[1:-1].strip() and each[1:-1] in source.text):
+                raise ValueError(f"{error}\nA name such as {name} needs its quotes.") from None
+            raise
         if formula.depth > DEEPEST:
             raise source.error(f"it nests more than {DEEPEST} levels.", syntax)
         return formula
@@ -69,11 +76,19 @@ class Parser:
                 return call(function, *[self.read(each, source, depth + 1) for each in arguments])
         raise source.error(self._complaint(node, source), node)
 
+    def hint(self, name: str) -> str:
+        """Say what is wrong with a name that is no variable."""
+        return unknown(self._noun, name, self._variables)
+
     def _function(self, name: str, arity: int, node: ast.expr, source: Source) -> Function:
         function = self._functions.get(name) or self._functions.get(_NUMPY_SPELLINGS.get(name, ""))
         if function is None:
-            cause = unknown("function", name, self._functions)
-            raise source.error(f"{cause} function_set can define others.", node)
+            raise source.error(
+                f"{name[:_SHOWN_CHARACTERS]!r} is an unknown function. There are "
+                f"{', '.join(self._functions)}. function_set can define others, as in "
+                "'tan(x) = sin(x)/cos(x)'.",
+                node,
+            )
         if arity != function.arity:
             raise source.error(f"{name} takes {function.arity} argument(s), not {arity}.", node)
         return function
@@ -81,7 +96,7 @@ class Parser:
     def _complaint(self, node: ast.expr, source: Source) -> str:
         match node:
             case ast.Name(name) | ast.Constant(str(name)):
-                return unknown(self._noun, name, self._variables)
+                return "e**x is written exp(x)." if name == "e" else self.hint(name)
             case ast.BinOp(_, ast.BitXor(), _):
                 return "a power is written with **, not with ^."
             case ast.Compare(_, [ast.Eq()], _) if tests := [

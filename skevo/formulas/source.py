@@ -31,7 +31,8 @@ class Source:
                 return ast.parse(code, mode="eval").body
         except SyntaxError as error:
             at = self._start + (error.offset or len(code) + 1) - 1
-            raise self.error(f"{error.msg.partition('.')[0]}.", at) from None
+            cause = "write only the right-hand side" if self.text[at : at + 1] == "=" else error.msg
+            raise self.error(f"{cause.partition('.')[0]}.", at) from None
         except (ValueError, RecursionError, MemoryError):
             raise self.error("it nests too deeply, or is not text.", self._start) from None
 

@@ -24,6 +24,8 @@ _STAND_IN_FOR_ZERO = 1e-4
 _NEAR, _FAR = 0.05, 1.0
 # A loss that grows more slowly than this power resists outliers.
 _ROBUST = 1.5
+# A row's least loss is 0 if it is within this share of the constant's mean loss.
+_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class ExpressionLoss(Loss):
             loss,
             spread=(math.sqrt(math.log1p((spread / mean) ** 2)) if loss.is_logged else spread) or 1,
             has_zeros=loss.is_logged and optima.min() <= TINY,
-            least=float(share @ least),
+            least=float(share @ least) * bool(np.abs(least).max() > _ROUNDING * unit),
             unit=unit if 0 < unit < math.inf else 1.0,
         )
         degree = float(np.clip(round(2 * loss._power(y, _NEAR)) / 2, 1, 4))
@@ -148,10 +150,12 @@ class ExpressionLoss(Loss):
     def _power(self, y: Doubles, residual: float) -> float:
         """Measure the power of the residual that the loss grows as, there. A flat one has 1."""
         residuals = residual * np.array([[1.0], [-1.0], [2.0], [-2.0]])
+        y = y[self._optima(y) > TINY] if self.has_zeros else y  # A stand-in is no minimum.
         near, far = self.values(residuals, y[:1000]).reshape(2, 2, -1).sum(axis=1)
         powers = np.log2(far / near)
         return float(np.median(np.where(np.isfinite(powers), powers, 1.0)))
 
+    @np.errstate(all="ignore")
     def _row_loss(self, y: Any, prediction: Any) -> Doubles:
         function, numbers = self._compiled_expression
         return function([y, prediction], numbers)

@@ -34,11 +34,13 @@ class Survey(NamedTuple):
 def survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float) -> Survey:
     """Raise NoMinimumError unless the loss has a minimum, on each row and for all together."""
     may_be_positive = y.min() >= 0
+    if np.isnan(loss(y.max(), y.max() + spread)) and y.max() > 0:
+        raise NoMinimumError(f"is undefined for a prediction of {y.max() + spread:.3g}")
     if not (may_be_positive and np.isnan(loss(y.max(), -np.abs(y.max() + spread) * _RATIOS)).all()):
         try:
             return _survey(loss, y, weight, spread, is_positive=False)
         except NoMinimumError:
-            if not may_be_positive:
+            if not may_be_positive or np.isfinite(loss(y, np.zeros(1))).all():
                 raise
     return _survey(loss, y, weight, spread, is_positive=True)
 
@@ -56,7 +58,11 @@ def _survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float, is_positi
     constant = _best_constant(loss, y, weight, spread, is_positive)
     own = np.maximum(targets, TINY) if is_positive else targets
     at_own, least, at_constant = (loss(targets, each) for each in (own, optima, constant))
-    is_own = np.all(at_own - least <= 1e-9 * np.mean(at_constant - least))
+    gap = np.mean(at_constant - least)
+    is_own = np.all(at_own - least <= 1e-9 * gap)
+    has_no_end = np.minimum(values[:, 0], values[:, -1]) <= least[:, 0] + 1e-9 * gap
+    for target in () if is_own or is_positive else targets[has_no_end, 0]:
+        raise NoMinimumError(f"has no minimum: where y is {target:.6g}, it falls without end")
     return Survey(is_positive, constant, None if is_own else (targets[:, 0], optima[:, 0]))
 
 

@@ -1,19 +1,20 @@
-"""A formula as a tree, and the front that it was chosen from."""
+"""A formula as a tree, its terms, and the front that it was chosen from."""
 
 from itertools import count
 from typing import Any
 
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from skevo.formulas.formula import Formula, call, number
+from skevo.formulas.formula import Formula, call
+from skevo.formulas.terms import negated
 from skevo.plotting.canvas import axes_or_new, scale_for
 from skevo.symbolic.estimator import TreeRegressor
 from skevo.trees.text import Tree
 
 _SIGNS = {"add": "+", "mul": "\N{MULTIPLICATION SIGN}", "div": "\N{DIVISION SIGN}", "pow": "^"}
 _SIGNS |= dict.fromkeys(("sub", "neg"), "\N{MINUS SIGN}")
-_LONGEST_LABEL = 28
+_LONGEST_LABEL, _LONGEST_TERM = 28, 70
 _INCHES_PER_LEAF, _INCHES_PER_LEVEL = 0.24, 0.6
 
 
@@ -42,8 +43,7 @@ def plot_formula(model: TreeRegressor | Tree, ax: Axes | None = None) -> Axes:
         for end in rows:
             ax.plot([level, level, level + 1], [row, end, end], color="0.65", linewidth=1)
         box = {"boxstyle": "round,pad=0.2", "color": "#d6e4f5" if rows else "#fbe9cf"}
-        is_long = len(part.symbol) > _LONGEST_LABEL
-        label = part.symbol[: _LONGEST_LABEL - 1] + "…" if is_long else part.symbol
+        label = _shortened(part.symbol, _LONGEST_LABEL)
         style: Any = {"fontsize": min(10, 0.72 * points_per_leaf), "bbox": box, "parse_math": False}
         ax.text(level, row, label, ha="center" if rows else "left", va="center", **style)
         return row
@@ -64,7 +64,7 @@ def _as_tree(model: TreeRegressor) -> Tree:
         if part.operator == "number":
             return Tree(f"{part.value:.15g}")
         if part.operator == "sub":
-            part = call("add", part.operands[0], _negated(part.operands[1]))
+            part = call("add", part.operands[0], negated(part.operands[1]))
         sign, (first, *others) = (
             _SIGNS.get(part.operator, part.operator),
             map(convert, part.operands),
@@ -75,10 +75,32 @@ def _as_tree(model: TreeRegressor) -> Tree:
     return convert(entry.rounded)
 
 
-def _negated(term: Formula) -> Formula:
-    if term.operator in ("mul", "div"):
-        return call(term.operator, _negated(term.operands[0]), term.operands[1])
-    return number(-term.value) if term.operator == "number" else call("neg", term)
+def plot_terms(model: TreeRegressor, X: Any, ax: Axes | None = None) -> Axes:
+    """Draw each term's share of the formula's variance, as `model.terms(X)` gives it.
+
+    Parameters
+    ----------
+    model : fitted PORTSRegressor or SGPRegressor
+    X : array-like or data frame of shape (n_samples, n_features)
+    ax : matplotlib Axes, optional
+        By default, a new figure that is large enough for the terms.
+
+    Returns
+    -------
+    matplotlib Axes
+    """
+    terms = model.terms(X)
+    ax = axes_or_new(ax, 9.0, 1.0 + _INCHES_PER_LEAF * len(terms))
+    ax.bar_label(ax.barh(terms.index, terms.share), fmt="{:.1%}", padding=3, fontsize=8)
+    labels = [_shortened(term, _LONGEST_TERM) for term in terms.term]
+    ax.set_yticks(terms.index, labels, fontsize=9, parse_math=False)
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set(xlabel="share of the variance", ylim=(len(terms), -1), xmargin=0.15)
+    return ax
+
+
+def _shortened(text: str, longest: int) -> str:
+    return text[: longest - 1] + "…" if len(text) > longest else text
 
 
 def plot_front(model: TreeRegressor, ax: Axes | None = None) -> Axes:

@@ -11,6 +11,7 @@ import numpy as np
 from skevo.formulas.calculus import ONE
 from skevo.formulas.curve import Curve, constant
 from skevo.formulas.formula import Formula, call
+from skevo.formulas.terms import unguarded
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
 from skevo.symbolic.knowledge.units import NO_UNIT, Units
@@ -19,8 +20,8 @@ from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # A corner's curvature is averaged over this many typical residuals, times n**(-1/3). For a median
-# this is near the bandwidth of Hall and Sheather.
-_BANDWIDTH = 3.5
+# this triangular kernel is about as wide as the flat one of Hall and Sheather.
+_BANDWIDTH = 5.0
 
 
 class Constant(NamedTuple):
@@ -32,6 +33,9 @@ class Constant(NamedTuple):
 
 def fitted_curve(formula: Formula, anchors: Collection[Formula] = ()) -> Curve:
     """Free an evolved formula's numbers. A 1 within a term, as in 1/(1 + x), stays fixed."""
+    if unguarded(formula) is not formula:
+        inner = fitted_curve(formula.operands[0], anchors)
+        return replace(inner, form=call(formula.operator, inner.form, formula.operands[1]))
     curve = Curve.of(formula, anchors, lambda value: abs(value) == 1)
     rest, offset = curve.form.operands[:1], curve.form.operands[1:]
     if curve.form.operator in ("add", "sub") and offset == (ONE,):
@@ -106,9 +110,13 @@ def _under_loss(fit: CurveFit, residuals: Doubles, n: float) -> tuple[Doubles, D
     """Give each row's curvature of the loss, and the square of its slope."""
     loss, rows = fit.yardstick.loss, fit.rows
     step = _BANDWIDTH * n ** (-1 / 3) * np.median(np.abs(residuals)) + 1e-14
-    above, own, below = (loss.slopes(residuals + each, rows.y) for each in (step, 0.0, -step))
-    curvature = np.nan_to_num((above - below) / (2 * step)) + np.zeros_like(residuals)
+    above, own, below = (loss.values(residuals + each, rows.y) for each in (step, 0.0, -step))
+    curvature = np.nan_to_num((above - 2 * own + below) / (2 * step**2))
+    if loss.degree == 1:  # At a cusp, the slope would have no bound.
+        residuals = np.copysign(np.maximum(np.abs(residuals), step), residuals)
     # Where a robust loss bends back, all rows share the loss of curvature.
     positive = np.maximum(curvature, 0.0)
     positive *= max(rows.weight @ curvature, 0.0) / (rows.weight @ positive or 1.0)
-    return rows.weight * positive, np.square(rows.weight * np.nan_to_num(own))
+    return rows.weight * positive, np.square(
+        rows.weight * np.nan_to_num(loss.slopes(residuals, rows.y))
+    )

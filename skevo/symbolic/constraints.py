@@ -9,7 +9,7 @@ from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
 from skevo.symbolic.knowledge.monotonic import is_monotonic
-from skevo.symbolic.limits import FINITE_WIDTH, Limits, allows
+from skevo.symbolic.limits import ANY_WIDTH, FINITE_WIDTH, Limits, allows
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
 from skevo.tables.statistics import mean_and_spread
@@ -37,13 +37,17 @@ def box_of(rows: TrainingRows) -> Doubles:
 class Constraints:
     """What a finished formula of the features must keep to."""
 
-    def __init__(self, settings: TreeSettings, rows: TrainingRows) -> None:
+    def __init__(self, settings: TreeSettings, rows: TrainingRows, most_boxes: int = 1000) -> None:
         self.settings, self._box = settings, box_of(rows)
-        self.keeps_trends: Callable[[Formula], bool] = lambda formula: True
+        self.keeps_trends: Callable[[Formula], bool | None] = lambda formula: True
         if settings.trends:
             spread = mean_and_spread(rows.y, rows.weight)[1] or 1.0
             proof = partial(
-                is_monotonic, trends=settings.trends, box=ranges_of(rows), spread=spread
+                is_monotonic,
+                trends=settings.trends,
+                box=ranges_of(rows),
+                spread=spread,
+                most_boxes=most_boxes,
             )
             self.keeps_trends = cache(proof)
 
@@ -55,7 +59,11 @@ class Constraints:
         limits = Limits(settings.max_size, settings.max_depth, FINITE_WIDTH)
         is_allowed = allows(limits, formula.size, formula.depth, min(width, FINITE_WIDTH))
         is_allowed = is_allowed and settings.function_set.can_write(formula)
-        return is_allowed and self.keeps_trends(formula)
+        return is_allowed and bool(self.keeps_trends(formula))
+
+    def has_room_for(self, formula: Formula) -> bool:
+        limits = Limits(self.settings.max_size, self.settings.max_depth, ANY_WIDTH)
+        return allows(limits, formula.size, formula.depth, 0.0)
 
     def mended(self, formula: Formula) -> Formula:
         """Give a formula the numbers that its units need, after which any formula is sound."""

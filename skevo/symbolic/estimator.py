@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from skevo.base.fitted import Fitted
@@ -13,7 +14,7 @@ from skevo.base.regressor import EvolutionaryRegressor
 from skevo.checks.parameters import check_integer
 from skevo.exports.latex import to_latex
 from skevo.formulas.function_set import FunctionSet
-from skevo.formulas.parsing import Parser, keys_in
+from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import to_text
 from skevo.formulas.source import Source
 from skevo.losses import read_loss
@@ -26,8 +27,15 @@ from skevo.symbolic.knowledge.monotonic import check_trends, read_trends
 from skevo.symbolic.knowledge.units import Units, check_units
 from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.shares import term_shares
 from skevo.symbolic.templates.run import TemplateRun
-from skevo.symbolic.templates.template import read_template, template_source
+from skevo.symbolic.templates.template import (
+    complete_rows,
+    read_template,
+    template_source,
+    wanted_features,
+)
+from skevo.tables.frames import Frame
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
@@ -90,6 +98,27 @@ class TreeRegressor(EvolutionaryRegressor):
         table = pd.DataFrame(self._front.entry.constants, columns=Constant._fields)
         table = table.astype({"value": float, "std_error": float}).set_index("name")
         return table if table["unit"].any() else table.drop(columns="unit")
+
+    def terms(self, X: Any) -> pd.DataFrame:
+        """Tabulate the formula's terms, with each one's share of its variance on some rows.
+
+        The terms of an exponential are those of its logarithm. A floor or a ceiling is left aside.
+
+        Parameters
+        ----------
+        X : array-like or data frame of shape (n_samples, n_features)
+            The columns of `fit`.
+
+        Returns
+        -------
+        DataFrame
+            Each `term`, its `share` and its `spread`, which is its standard deviation. A share is
+            the term's covariance with the sum, over the sum's variance, so they add up to 1.
+        """
+        front, frame = self._front, Frame(X)
+        self._check_columns(X, frame)
+        inputs = np.hstack(list(self._table.blocks(frame, front.features)))
+        return term_shares(front.entry, self._table.texts, inputs)
 
     def to_latex(self) -> str:
         """Write the formula in LaTeX, rounded like `formula_`.
@@ -163,7 +192,7 @@ class TreeRegressor(EvolutionaryRegressor):
         if not isinstance(texts, tuple | list) or not all(isinstance(text, str) for text in texts):
             raise ValueError(f"initial_formulas must be a tuple or list of text, not {texts!r}.")
         if self.template is not None:
-            template_source(self.template).syntax()
+            template_source(self.template)
             if texts:
                 raise ValueError("A template fixes the form, so it takes no initial_formulas.")
         if self.monotonic_cst is not None:
@@ -172,7 +201,7 @@ class TreeRegressor(EvolutionaryRegressor):
         self._settings()
 
     def _wanted_features(self) -> Collection[Hashable]:
-        return () if self.template is None else keys_in(template_source(self.template))
+        return () if self.template is None else wanted_features(self.template)
 
     def _settings_for(self, rows: TrainingRows, table: Table) -> TreeSettings:
         """Add what depends on the data: the loss's scale, and what is known of each feature."""
@@ -187,13 +216,14 @@ class TreeRegressor(EvolutionaryRegressor):
     def _start(
         self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
     ) -> FormulaRun | TemplateRun:
-        settings = self._settings_for(rows, table)
-        defined = settings.function_set.defined
+        defined = FunctionSet.named(self.function_set).defined
         run: FormulaRun | TemplateRun
         if self.template is not None:
-            run = TemplateRun(read_template(self.template, table, defined), rows, settings, seed)
+            template = read_template(self.template, table, defined)
+            rows = complete_rows(template, table, rows)
+            run = TemplateRun(template, rows, self._settings_for(rows, table), seed)
         else:
-            run = FormulaRun(rows, table.texts, settings, seed)
+            run = FormulaRun(rows, table.texts, self._settings_for(rows, table), seed)
             for text in self.initial_formulas:
                 source = Source("An entry of initial_formulas", text)
                 formula = Parser(table.texts, defined).parse(source)

@@ -14,6 +14,7 @@ import numpy as np
 
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
+from skevo.formulas.terms import unguarded
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise, NoiseInference, rounding_errors
 from skevo.symbolic.description_length import (
@@ -24,6 +25,7 @@ from skevo.symbolic.description_length import (
     unit_cost,
 )
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
+from skevo.symbolic.reading import reading_cost
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
@@ -32,9 +34,6 @@ from skevo.tables.rows import TrainingRows
 # The search tries so many formulas that the first few nodes explain some of any noise. They are
 # charged this much deviance times the logarithm of the size.
 _SEARCH_COST = 9.0
-# With many rows any small gain is significant. To be worth reading, a node must also explain
-# this much of the target's variance, or this share of what is left of it.
-_GAIN_PER_NODE, _SHARE_PER_NODE = 1.5e-4, 0.02
 # A formula may lack this much deviance for each further node of the best predictor, which may be
 # luck. With few further nodes, it may lack all that they add to the description length.
 _LUCK_PER_NODE, _FEW_NODES = 1.2, 8
@@ -97,14 +96,11 @@ class Judge:
         least = np.ones(max(sizes.values()) + 1)
         np.minimum.at(least, list(sizes.values()), list(errors.values()))
         left = np.append(1.0, np.minimum.accumulate(least)[:-1]) + FLOOR
-        reading = n_rows * np.cumsum(np.minimum(_GAIN_PER_NODE / left, _SHARE_PER_NODE))
+        reading = n_rows * np.cumsum(reading_cost(left, n_rows))
         costs = {}
         for formula, size in sizes.items():
-            search = 0.0 if formula in self._given else _SEARCH_COST * math.log(size)
-            sign = _NEGATIVE_COST * self._is_negative(self.predictions(formula))
-            costs[formula] = size_cost(criterion, size) + parsimony * (
-                reading[size] + search + sign
-            )
+            search = 0.0 if unguarded(formula) in self._given else _SEARCH_COST * math.log(size)
+            costs[formula] = size_cost(criterion, size) + parsimony * (reading[size] + search)
         return costs
 
     def unexplained(self, formula: Formula) -> float:
@@ -186,7 +182,7 @@ class Judge:
         if (spare := self._spare_share(formula)) <= 0:
             return math.inf
         length = self._length(formula) / spare
-        length += self._sign_cost(formula)
+        length += self._sign_cost(unguarded(formula))
         return self.noise_and_deviance(formula)[1] + self._settings.parsimony * length
 
     def _spare_share(self, formula: Formula) -> float:
@@ -194,7 +190,7 @@ class Judge:
         return 1 - self._length(formula) / _LENGTH_PER_PARAMETER / self._rows.n_observations
 
     def _measure_length(self, formula: Formula) -> float:
-        if formula in self._given:
+        if (formula := unguarded(formula)) in self._given:
             return sum(number_cost(self._prior, value) for value in formula.numbers)
         X, is_exact = self._sample.X[:, :_MOST_OBSERVATIONS], self.is_exact(formula)
         if not (units := self._settings.units):

@@ -12,12 +12,14 @@ from skevo.base.fitted import Fitted
 from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
+from skevo.formulas.terms import unguarded
 from skevo.kernels.clock import now
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State, read_list
 from skevo.symbolic.constants import fitted_curve
 from skevo.symbolic.constraints import Constraints
 from skevo.symbolic.front import Front
+from skevo.symbolic.guards import Guards
 from skevo.symbolic.judge import MOST_NUMBERS, Judge
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
 from skevo.symbolic.selection import Selection
@@ -31,14 +33,16 @@ from skevo.tables.sampling import hard_rows, stratified_sample
 
 # These are rules of thumb.
 # The final formulas are refitted and sifted on so many rows, or on fewer if time is short.
-_FINAL_ROWS, _HURRIED_ROWS = 32_768, 4096
-_SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
+_FINAL_ROWS, HURRIED_ROWS = 32_768, 4096
+SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
 # In a table too large for that, all rows are checked at these generations for hard ones.
 _CHECKED_GENERATIONS, _LARGE_TABLE = (8, 40, 160, 640, 2560), 8192
 # If a formula is exact on its sample but not on all rows, so many of the worst join the sample.
 _COUNTEREXAMPLES = 8
 # After an exact fit, a shorter one is sought for so many generations for each node beyond these.
 _PATIENCE_PER_NODE, _SHORT_ENOUGH = 3, 10
+# With the effects of all rows a formula should fit better. It is dropped if it errs this much more.
+_UNFAITHFUL = 1.2
 
 
 class FormulaRun:
@@ -65,7 +69,7 @@ class FormulaRun:
         self._generation, self._earlier_evaluations = 0, 0
         self._best_loss = self._last_generation = math.inf
         self._hard = np.empty(0, np.int64)
-        self._hurried_sample = rows.head(_HURRIED_ROWS)
+        self._hurried_sample = rows.head(HURRIED_ROWS)
         self._look_for_hard_rows(self._constant)
 
     @property
@@ -74,7 +78,7 @@ class FormulaRun:
 
     def start_from(self, formula: Formula) -> None:
         """Take a user's formula as a seed and, with its numbers refitted, as a candidate."""
-        formula = self.constraints.mended(formula)
+        formula = self.constraints.mended(self._without_guards(formula))
         if not self.constraints.admit(formula):
             raise ValueError("It breaks max_size, max_depth, function_set or monotonic_cst.")
         X = self._hurried_sample.X
@@ -100,7 +104,7 @@ class FormulaRun:
             self._yardstick.in_units(share), front.entry.loss
         ):  # The rows are the same.
             self._best_loss = float(previous.history["best_loss"].iloc[-1])
-        found = [entry.formula for entry in front.entries]
+        found = [self._without_guards(entry.formula) for entry in front.entries]
         self.go_on_from(found, previous.population, len(previous.history))
 
     def go_on_from(self, found: list[Formula], population: State, generation: int) -> None:
@@ -148,11 +152,18 @@ class FormulaRun:
             timely = (each for each in filter(self._is_unsettled, ranked) if now() < deadline)
             settled = [self._polisher.settle(each, selection.sample) for each in timely]
             candidates += self._admitted(settled, selection.judge)
-        return selection.front(candidates, deadline)
+        if self._strategies and Guards.are_allowed(self._settings):
+            guards, judge = Guards(self._rows, self._settings), selection.judge
+            guarded = [
+                guards.around(each, judge.unexplained(each))
+                for each in selection.ranked(candidates)
+            ]
+            candidates = [each for each in guarded if self.constraints.has_room_for(each)]
+        return selection.front(self._faithful(candidates, selection), deadline)
 
     def shortlist(self, seconds: float, deadline: float) -> tuple[Selection, list[Formula]]:
         """Gather and polish the candidates, and give those that are allowed."""
-        n_rows = _HURRIED_ROWS if seconds < _SHORT_TIME else _FINAL_ROWS
+        n_rows = HURRIED_ROWS if seconds < SHORT_TIME else _FINAL_ROWS
         selection = self._selection_on(stratified_sample(self._rows, n_rows, self._hard))
         is_fitted = self._settings.least_squares or not self._strategies
         candidates = [self._constant] * is_fitted + self._given + self._found
@@ -187,6 +198,21 @@ class FormulaRun:
             return is_within and judge.is_sound(formula)
 
         return list(filter(is_admitted, dict.fromkeys(map(self.constraints.mended, candidates))))
+
+    def _without_guards(self, formula: Formula) -> Formula:
+        return formula if self._settings.function_set.can_write(formula) else unguarded(formula)
+
+    def _faithful(self, candidates: list[Formula], selection: Selection) -> list[Formula]:
+        """Drop any that fits the cross-fitted effects, and not those that `predict` will use."""
+        if not self._rows.effects:
+            return candidates
+        rows, error = selection.sample.as_predicted(), selection.judge.error
+        ranked = selection.ranked(candidates)
+        return [
+            each
+            for each in ranked
+            if self._yardstick.unexplained(each, rows) < _UNFAITHFUL * error(each) + 1e-12
+        ]
 
     def _is_unsettled(self, formula: Formula) -> bool:
         return len(formula.numbers) <= MOST_NUMBERS and formula not in self._given
@@ -237,7 +263,7 @@ class FormulaRun:
     def _take_in(self, rows: np.ndarray, are_counterexamples: bool) -> None:
         if len(np.setdiff1d(rows, self._hard)):
             self._hard = np.union1d(self._hard, rows)
-            self._hurried_sample = stratified_sample(self._rows, _HURRIED_ROWS, self._hard)
+            self._hurried_sample = stratified_sample(self._rows, HURRIED_ROWS, self._hard)
         for strategy in self._strategies:
             strategy.take_in(rows, are_counterexamples)
 

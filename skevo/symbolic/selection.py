@@ -9,6 +9,7 @@ import numpy as np
 
 from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula
+from skevo.formulas.terms import unguarded
 from skevo.kernels.clock import now
 from skevo.losses.noise import Noise
 from skevo.symbolic.calibrating import Calibrator
@@ -19,7 +20,7 @@ from skevo.symbolic.rounding import supported_digits
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
-from skevo.tables.sampling import stratified_sample
+from skevo.tables.sampling import extreme_rows, stratified_sample
 
 # The errors of the formulas that are not chosen are estimated on about so many rows.
 _ROWS_FOR_ERRORS = 2000
@@ -68,7 +69,8 @@ class Selection:
             if not ranked and self.fallback and self.fallback not in errors:
                 return self.front([self.fallback], deadline)
             ranked = ranked or list(errors)[:1]
-        few, calibrator = self._sample_for_errors(), Calibrator(self.rows, self.sample)
+        few = stratified_sample(self.sample, _ROWS_FOR_ERRORS, extreme_rows(self.sample))
+        calibrator = Calibrator(self.rows, self.sample)
         entries = {
             each: self._entry(
                 each, errors[each], scores[each], few if at else self.sample, calibrator
@@ -94,14 +96,11 @@ class Selection:
         errors = standard_errors(curve, rows, self.yardstick, noise, n_measurements)
         constants = list_constants(curve, errors, self.settings.units)
         digits = supported_digits(formula, self.sample, noise, curve.values)
-        calibration = calibrator(formula, noise, len(curve.values), formula in self.given)
+        calibration = calibrator(
+            formula, noise, len(curve.values), unguarded(formula) in self.given
+        )
         loss = self.yardstick.in_units(error)
         return Entry(formula, loss, digits, criterion, noise, constants, calibration)
-
-    def _sample_for_errors(self) -> TrainingRows:
-        """Take in each feature's ends, so that a rare category is not missed."""
-        ends = np.union1d(self.sample.X.argmin(axis=1), self.sample.X.argmax(axis=1))
-        return stratified_sample(self.sample, _ROWS_FOR_ERRORS, ends)
 
     def _scores(self, errors: dict[Formula, float]) -> dict[Formula, float]:
         """Give the law criterion, but put a formula behind the chosen one by any lack of fit."""

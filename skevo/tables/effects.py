@@ -87,9 +87,9 @@ def estimate_effects(
         table = summary.shrunk_means()
         crossed = table[codes, folds]
         gain = _deviance(rows, values) - _deviance(rows, values - crossed)
-        estimates.append(
-            Estimate(spread * table[:, 0], spread * crossed, gain, summary.exceptions())
-        )
+        # A model may do anything with a value far from all that it was trained on.
+        by_code = table[:, 0].clip(crossed.min(initial=0.0), crossed.max(initial=0.0))
+        estimates.append(Estimate(spread * by_code, spread * crossed, gain, summary.exceptions()))
     return estimates
 
 

@@ -118,7 +118,8 @@ def _time_features(name: str, times: Times, weight: Doubles, n_rows: int) -> Ite
         else:
             features = list(_number_features(name, values, weight))
         yield from (replace(each, part=part) for each in features if each.kind != "missing")
-    yield Feature("missing", name)
+    if np.isnan(times.seconds).any():
+        yield Feature("missing", name)
 
 
 def _rank_feature(name: str, column: Categories, weight: Doubles) -> Feature:
@@ -142,7 +143,7 @@ def _category_features(
     if len(codes) > _FEW_CATEGORIES:
         rows = distinct_rows() if len(codes) > MOST_INDICATORS else slice(None)
         if _is_identifier(np.bincount(column.codes[rows] + 1)[1:]):
-            yield Feature("missing", name)
+            yield from [Feature("missing", name)] * has_gaps
             return
         yield Feature("effect", name, ({},))
     commonest = codes[np.argsort(-share[codes], kind="stable")]
@@ -158,7 +159,7 @@ def _category_features(
         category = column.values[code]
         rivals = {rival for alias in aliases(category) for rival in by_alias[alias]} - {code}
         yield Feature("indicator", name, (category, *(column.values[r] for r in sorted(rivals))))
-    if len(codes) > 1:
+    if len(codes) > 1 and has_gaps:
         yield Feature("missing", name)
 
 

@@ -132,7 +132,19 @@ def read_target(y: Any, n_rows: int) -> Doubles:
         )
     if cells.ndim != 1:
         cells = column_or_1d(cells, warn=True)
+    if cells.dtype.kind in "OUS" and (labels := _labels(cells)):
+        raise ValueError(
+            f"y holds text such as {labels[0]!r}, and a regressor predicts numbers. To predict "
+            "classes, use a classifier such as sklearn.ensemble.HistGradientBoostingClassifier."
+        )
     return _read_complete(cells, "y", n_rows)
+
+
+def _labels(cells: NDArray[Any]) -> list[str]:
+    """List the first cells, if they are words and not numbers written as text."""
+    first = [str(cell) for cell in cells[:100].tolist() if isinstance(cell, str) and cell.strip()]
+    is_words = 2 * sum(cell.strip()[0].isalpha() for cell in first) > len(cells[:100])
+    return first if is_words else []
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Doubles:

@@ -26,6 +26,11 @@ def hard_rows(
     return hard if losses[hard].sum() >= share * losses.sum() else hard[:0]
 
 
+def extreme_rows(rows: TrainingRows) -> NDArray[np.intp]:
+    """Find the rows at the ends of each feature, where formulas fail and rare values lie."""
+    return np.union1d(rows.X.argmin(axis=1), rows.X.argmax(axis=1))
+
+
 def stratified_sample(rows: TrainingRows, n_rows: int, hard: NDArray[np.intp]) -> TrainingRows:
     """Take a random sample and, after it, all the hard rows.
 

@@ -51,3 +51,14 @@ def _last_tame(distinct: Doubles) -> float:
     upper = distinct[middle:] / 2
     is_wide = np.diff(upper) / _WILD_GAP > upper[:-1] - distinct[start] / 2
     return float(distinct[middle + is_wide.argmax()] if is_wide.any() else distinct[-1])
+
+
+@np.errstate(all="ignore")
+def plausible_range(y: Doubles, unexplained: float) -> tuple[float, float]:
+    """Widen a target's range by its spread, over the share that a law leaves. Keep 0 as a floor."""
+    # One huge target sways these two measures less than a variance, and the second is never 0.
+    lower, median, upper = np.quantile(y, [0.25, 0.5, 0.75], method="lower")
+    spread = upper - lower + np.sum(np.abs(y - median) / len(y))
+    margin = spread / np.clip(unexplained, 1e-12, 1.0)
+    low, high = float(y.min() - margin), float(y.max() + margin)
+    return max(low, 0.0) if y.min() >= 0 else low, high

@@ -11,6 +11,7 @@ from skevo.plotting import (
     plot_front,
     plot_history,
     plot_success,
+    plot_terms,
 )
 from skevo.search import PORTS, SGP, RoyalTree, evolve
 
@@ -101,3 +102,12 @@ def test_a_fit_is_drawn_with_its_residuals(names):
     assert np.interp(along, *above.lines[-1].get_xydata().T) == pytest.approx(model.predict(X))
     assert below.get_xlabel() == ("$t$" if len(names) == 1 else "predicted")
     assert not below.xaxis.label.get_parse_math()
+
+
+def test_the_terms_are_drawn_with_names_as_text():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)), columns=["$\\bad{$", "b"])
+    model = PORTSRegressor(generations=20, random_state=0).fit(X, 3 * X.iloc[:, 0] + X.b)
+    ax = plot_terms(model, X)
+    ax.figure.canvas.draw()
+    assert [bar.get_width() for bar in ax.patches] == model.terms(X).share.tolist()
+    assert ax.get_yticklabels()[1].get_text() == "b"

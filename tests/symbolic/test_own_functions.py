@@ -147,10 +147,12 @@ def test_a_spelled_out_square_is_the_squared_error(table):
         ("prediction**2", "unless it uses both y and prediction"),
         ("abs(log(prediction/y))", "undefined where y is 0"),
         ("abs(y - pred)", "character 9: 'pred' is an unknown name"),
+        ("log(1 + exp(prediction)) - y*prediction/3", "it falls without end"),
+        ("-y*log(prediction) - (3 - y)*log(3 - prediction)", "undefined for a prediction of"),
         ("huber", "loss must be one of"),
         (np.abs, "loss must be one of"),
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_bad_loss_is_refused(table, loss, message):
     with pytest.raises(ValueError, match=message):

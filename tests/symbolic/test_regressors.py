@@ -85,7 +85,8 @@ def test_what_is_shown_is_what_predicts(regressor, table, seed, names, is_publis
     assert Parser(model._table.texts).parse(model.formula_).size == model.complexity_
     assert np.isfinite(model.predict(100 * X)).all()
     named = set(re.findall(r"(\w+)\(", model.formula_))
-    assert named <= names | ({"sqrt"} if {"exp", "log"} <= names else set())
+    implied = ["sqrt"] * ({"exp", "log"} <= names) + ["max", "min"] * ("abs" in names)
+    assert named <= names.union(implied)
 
 
 @PROPERTY

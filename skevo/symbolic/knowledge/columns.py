@@ -10,12 +10,12 @@ from skevo.formulas.parsing import unknown
 from skevo.tables.table import Table
 
 
-def entries_of(name: str, value: Any) -> list[Any]:
-    """List the values of a dict by column, or of a list in the columns' order."""
+def entries_of(name: str, value: Any) -> dict[Any, Any]:
+    """Give the entries of a dict by column, or of a list in the columns' order."""
     if isinstance(value, Mapping):
-        return list(value.values())
+        return dict(value)
     if isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1):
-        return list(value)
+        return dict(enumerate(value))
     raise ParameterError(f"{name} must be a dict by column name, or a list, not {value!r:.80}.")
 
 
@@ -25,7 +25,8 @@ def by_column(name: str, value: Any, table: Table) -> dict[str, Any]:
         if len(value) != len(names):
             raise ValueError(f"{name} has {len(value)} entries, and X has {len(names)} columns.")
         return dict(zip(names, value, strict=True))
-    known = dict(zip(table.labels or (), names, strict=False)) | {each: each for each in names}
+    labels = table.labels or map(str, range(len(names)))
+    known = dict(zip(labels, names, strict=True)) | {each: each for each in names}
     for key in value:
         if str(key) not in known:
             raise ValueError(f"In {name}, {unknown('column', str(key), names)}")

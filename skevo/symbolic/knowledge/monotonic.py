@@ -1,13 +1,16 @@
 """Monotonic constraints, proved over a box by interval arithmetic on the derivative."""
 
 from collections.abc import Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from skevo.checks.parameters import ParameterError
+from skevo.formulas.algebra import PLAIN
 from skevo.formulas.calculus import directional_derivative
+from skevo.formulas.factoring import divided_through
 from skevo.formulas.formula import Formula, variable
 from skevo.formulas.parsing import Parser
 from skevo.kernels.arrays import Doubles
@@ -25,10 +28,10 @@ BANNED = 0
 
 # Over a whole range, a formula may go the wrong way by this share of the target's spread.
 _ROUNDING = 1e-12
-# A proof is given up after so many splits of one box, or once so many boxes are open.
-_MOST_SPLITS, _MOST_BOXES = 80, 1000
+# A proof is given up after so many splits of one box.
+_MOST_SPLITS = 80
 # A root has an infinite slope at 0, so slopes are bounded from this share of the range on.
-_NEXT_TO_ZERO = 1e-60
+_NEXT_TO_ZERO = 1e-20
 # A range whose ends have this ratio is split at its geometric mean.
 _WIDE = 1e3
 # A jump is a huge slope, wherever the argument of the step may be 0.
@@ -36,7 +39,7 @@ _JUMP = "step(a) + 1e-30*tanh(1e130*a)"
 
 
 def check_trends(monotonic_cst: Any) -> None:
-    for sign in entries_of("monotonic_cst", monotonic_cst):
+    for sign in entries_of("monotonic_cst", monotonic_cst).values():
         if not isinstance(sign, Real) or sign not in (-1, 0, 1):
             raise ParameterError(f"monotonic_cst may hold -1, 0 and 1, not {sign!r:.80}.")
 
@@ -63,8 +66,13 @@ def _keeps_order(feature: Feature) -> bool:
 
 
 @np.errstate(all="ignore")
-def is_monotonic(formula: Formula, trends: Trends, box: Doubles, spread: float) -> bool:
-    """Prove that a formula is defined and keeps its trends in a box, by branch and bound."""
+def is_monotonic(
+    formula: Formula, trends: Trends, box: Doubles, spread: float, most_boxes: int = 1000
+) -> bool | None:
+    """Prove that a formula is defined and keeps its trends in a box, by branch and bound.
+
+    The answer is None if neither a proof nor a fault is found with so many boxes open at once.
+    """
     used = formula.variables
     signs = {place: trends[feature] for place, feature in enumerate(used) if feature in trends}
     if not signs or BANNED in signs.values():
@@ -77,9 +85,15 @@ def is_monotonic(formula: Formula, trends: Trends, box: Doubles, spread: float) 
     boxes[:, : len(used)] = box
     for at, (place, sign) in enumerate(signs.items()):
         boxes[at, len(used) + at] = sign * np.ptp(box[place]) / spread
-    is_continuous = all(part.operator != "step" for part in smooth.walk())
-    proof = _Proof(smooth, directional_derivative(smooth, speeds), box, is_continuous)
-    return proof.holds_in(boxes)
+    is_continuous, verdict = all(part.operator != "step" for part in smooth.walk()), None
+    # Intervals are tight only where no variable is repeated, so a second form may prove more.
+    for rewrite in (lambda each: each, partial(divided_through, idiom=PLAIN)):
+        slope = directional_derivative(rewrite(smooth), speeds)
+        if (
+            verdict := _Proof(smooth, slope, box, is_continuous).holds_in(boxes, most_boxes)
+        ) is not None:
+            break
+    return verdict
 
 
 def _smoothed(part: Formula) -> Formula:
@@ -98,20 +112,22 @@ class _Proof:
         self._widths = np.ptp(box, axis=1)
         self._inset = _NEXT_TO_ZERO * is_continuous * self._widths[:, None] * [1, -1]
 
-    def holds_in(self, boxes: Doubles) -> bool:
+    def holds_in(self, boxes: Doubles, most_boxes: int) -> bool | None:
         for _ in range(_MOST_SPLITS):
             boxes = boxes[self._least_slopes(boxes) < -_ROUNDING]
             if not len(boxes):
                 return True
             middles = self._middles(boxes)
             points = np.repeat(middles[..., None], 2, axis=2)
-            if len(boxes) > _MOST_BOXES or self._least_slopes(points).min() < -_ROUNDING:
+            if self._least_slopes(points).min() < -_ROUNDING:
                 return False
+            if len(boxes) > most_boxes:
+                break
             which = np.arange(len(boxes)), self._features_to_split(boxes, middles)
             lower, upper = boxes.copy(), boxes.copy()
             lower[*which, 1] = upper[*which, 0] = middles[which]
             boxes = np.concatenate([lower, upper])
-        return False
+        return None
 
     def _least_slopes(self, boxes: Doubles) -> Doubles:
         """Give minus infinity where the formula or its slope may be undefined."""

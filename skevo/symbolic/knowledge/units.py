@@ -21,8 +21,8 @@ from skevo.tables.table import Table
 
 LONGEST_UNIT = 200
 NO_UNIT = "dimensionless"
-# pint works out a power of a power in whole numbers, which for 9**9**9 would never end.
-_TOWER = re.compile(r"[\d.⁰¹²³⁴⁵⁶⁷⁸⁹][\s)]*(\*\*|\^|[⁰¹²³⁴⁵⁶⁷⁸⁹⁻](?<![⁰¹²³⁴⁵⁶⁷⁸⁹].))")
+# pint would work out 9**9**9 in whole numbers, and never end, so they are made floats.
+_WHOLE_NUMBER = re.compile(r"(?<![A-Za-z0-9_.])[0-9][0-9_]*(?![A-Za-z0-9_.])")
 
 # This gives the exponent of each named unit, such as {"km": 1, "h": -1}.
 Powers = dict[str, float]
@@ -44,20 +44,23 @@ def read_unit(text: Any, subject: str) -> Powers:
         raise ValueError(f"{subject} is longer than {LONGEST_UNIT} characters.")
     registry = _registry()
     try:
-        if _TOWER.search(text):
-            raise ValueError("it raises a number to a power")
-        quantity = registry.Quantity(1, registry.parse_units(text.strip()))
+        quantity = registry.Quantity(
+            1, registry.parse_units(_WHOLE_NUMBER.sub(r"\g<0>.0", text.strip()))
+        )
         powers = {registry.get_symbol(name): float(power) for name, power in quantity.unit_items()}
         if not np.isfinite(_vector(powers, [])).all():
             raise ValueError("its powers are too large")
     except Exception as error:  # pint lets through whatever its tokenizer or arithmetic raises.
-        raise ValueError(f"{subject}, {text!r}, cannot be read as a unit: {error}") from None
+        raise ValueError(
+            f"{subject}, {text!r}, cannot be read as a unit. Spell it as pint does, such as "
+            "'kg*m/s**2', or give '' for none."
+        ) from error
     return powers
 
 
 def check_units(units: Any, target_unit: Any) -> None:
-    for text in entries_of("units", units) if units is not None else ():
-        read_unit(text, "An entry of units")
+    for column, text in entries_of("units", units).items() if units is not None else ():
+        read_unit(text, f"The entry {column!r} of units")
     if target_unit is not None:
         read_unit(target_unit, "target_unit")
 
@@ -95,9 +98,7 @@ class Units:
     def read(cls, units: Any, target_unit: str | None, table: Table) -> Self:
         """A column that is given no unit, a category and a gap's mark have none."""
         texts = {} if units is None else by_column("units", units, table)
-        of_columns = {
-            name: read_unit(text, f"The unit of {name!r}") for name, text in texts.items()
-        }
+        of_columns = {name: read_unit(text, "units") for name, text in texts.items()}
         target = read_unit(target_unit or "", "target_unit")
         rows = [target, *(_unit_of(each, of_columns, target) for each in table.features)]
         symbols = list(dict.fromkeys(symbol for row in rows for symbol in row))

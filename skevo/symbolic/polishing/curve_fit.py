@@ -14,8 +14,8 @@ from skevo.tables.rows import TrainingRows
 
 Mask = NDArray[np.bool_]
 
-# The least damping keeps constants that the data cannot separate from drifting apart.
-_LEAST_DAMPING, _MOST_DAMPING = 1e-22, 1e8
+# Any less damping than this is none, or rounding would drive inseparable constants apart.
+_LEAST_DAMPING, _MOST_DAMPING = 1e-13, 1e8
 # The damping is multiplied by these after a success and after a failure, which makes it this much.
 _AFTER_SUCCESS, _AFTER_FAILURE, _LEAST_AFTER_FAILURE = 0.1, 8.0, 1e-10
 # A direction whose singular value is under the first share of the largest changes no prediction,
@@ -96,7 +96,7 @@ class CurveFit:
                 weight, working = self._working(residuals[moved], effort)
                 systems[moved] = self.triangle(best[moved], free, weight, working)
                 scales[moved] = np.maximum(scales[moved], _norms(systems[moved, :, :-1]))
-            dampings = np.where(self._is_linear[free], _LEAST_DAMPING, damping[active, None])
+            dampings = np.where(self._is_linear[free], 0.0, damping[active, None])
             steps, promises = _damped_steps(systems[active], dampings, scales[active])
             trials = best[active]
             trials[:, free] += steps
@@ -109,7 +109,7 @@ class CurveFit:
             # A heavily damped step promises little, however much there is to gain.
             is_over = ~(promises > negligible) & (~is_better | (damping[active] <= effort.damping))
             raised = np.maximum(_AFTER_FAILURE * damping[active], _LEAST_AFTER_FAILURE)
-            lowered = np.maximum(_AFTER_SUCCESS * damping[active], _LEAST_DAMPING)
+            lowered = _AFTER_SUCCESS * damping[active] * (damping[active] > _LEAST_DAMPING)
             damping[active] = np.where(is_better, lowered, raised)
             goes_on = ~is_over & (damping[active] < _MOST_DAMPING)
             active, moved = active[goes_on], active[goes_on & is_better]
@@ -126,7 +126,9 @@ class CurveFit:
             slopes = self.jacobian(values, weight[..., rows], rows)[..., free, :]
             target = (np.sqrt(weight[..., rows]) * residuals[..., rows])[..., None, :]
             block = np.concatenate([slopes, target], axis=-2)
-            triangle = _triangular(np.concatenate([triangle, block.mT], axis=-2))
+            triangle = cast(
+                Doubles, np.linalg.qr(np.concatenate([triangle, block.mT], axis=-2), "r")
+            )
         return triangle
 
     def uncertainty(self, values: Doubles, free: Mask, weight: Doubles) -> tuple[Doubles, Mask]:
@@ -153,17 +155,13 @@ class CurveFit:
         if (linear := self._is_linear & free).any():
             values[:, linear] = 0.0  # Their old values might be huge, and cancel.
             system = self.triangle(values, linear, self.rows.weight, self.residuals(values))
-            values[:, linear] = _damped_steps(system, _LEAST_DAMPING, _norms(system[..., :-1]))[0]
+            values[:, linear] = _damped_steps(system, 0.0, _norms(system[..., :-1]))[0]
         return values, self.residuals(values)
 
     @np.errstate(all="ignore")
     def _unexplained(self, residuals: Doubles) -> Doubles:
         mean = self._loss.values(residuals, self.rows.y) @ self.rows.weight / len(self.rows.y)
         return np.where(np.isfinite(mean), self._loss.unexplained(mean), np.inf)
-
-
-def _triangular(matrices: Doubles) -> Doubles:
-    return cast(Doubles, np.linalg.qr(matrices, mode="r"))
 
 
 def _norms(matrices: Doubles) -> Doubles:
@@ -181,6 +179,8 @@ def _damped_steps(
     stacked[:, : order + 1, -1] = systems[..., -1] / (sizes := _norms(systems[..., -1:]) + 1e-300)
     stacked[~np.isfinite(stacked)] = 0.0
     stacked[:, order + 1 + diagonal, diagonal] = np.sqrt(damping)
-    reduced = _triangular(stacked)
-    steps = np.linalg.solve(reduced[:, :-1, :-1], reduced[:, :-1, -1:])[..., 0]
-    return steps * sizes / scales, np.square(reduced[:, :-1, -1]).sum(axis=1)
+    basis, singular, directions = np.linalg.svd(stacked[..., :-1], full_matrices=False)
+    is_seen = singular > _SINGULAR * singular[:, :1]
+    pulls = (stacked[:, None, :, -1] @ basis)[:, 0] * is_seen
+    steps = ((pulls / np.where(is_seen, singular, 1.0))[:, None] @ directions)[:, 0]
+    return steps * sizes / scales, np.square(pulls).sum(axis=1)

@@ -10,6 +10,7 @@ from skevo.formulas.algebra import Idiom
 from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
+from skevo.formulas.signs import with_tidy_signs
 from skevo.kernels.clock import now
 from skevo.losses.noise import NoiseInference
 from skevo.losses.residual import SQUARED_ERROR
@@ -72,7 +73,7 @@ class Polisher:
         curve = Curve.of(formula, self.idiom.anchors, is_snapped)
         if not len(curve.values) or excess_errors(formula, sample).max() <= 1:
             return formula
-        return self.refit(curve, sample).formula
+        return with_tidy_signs(self.refit(curve, sample).formula)
 
     def polish(self, formula: Formula, hard: Indices) -> Formula:
         """Fit, snap and simplify a formula, under the noise that it shows."""

@@ -84,7 +84,7 @@ class LeastSquaresStrategy(Strategy):
         size = self.most_nodes
         room = size + min(size, _EXTRA_NODES) + 2 * MOST_OFFERED_INPUTS
         limits = {"max_size": room, "max_depth": room, "initial_depth": INITIAL_DEPTH}
-        functions = symbols_of(settings.function_set)
+        functions = self.choose_functions()
         symbols = [*functions, *self._terminals()]
         grammar = Grammar.of(arities(len(self.inputs)), symbols, CONSTANT, **limits)
         n_survivors = max(2, round(self.surviving_share * settings.population_size))
@@ -124,6 +124,9 @@ class LeastSquaresStrategy(Strategy):
     @property
     def most_nodes(self) -> int:
         return self.settings.max_size
+
+    def choose_functions(self) -> list[int]:
+        return symbols_of(self.settings.function_set)
 
     def make_prior(self) -> Prior:
         return Prior.of(self.rows)

@@ -40,7 +40,7 @@ class Strategy(Objective):
     def __init__(self, grammar: Grammar, settings: TreeSettings, seed: int) -> None:
         self._grammar, self.settings = grammar, settings
         self.evolution = Evolution(self, settings, seed)
-        self.archive = Archive()
+        self.archive, self.first_generation = Archive(), 0
         self.seeds: list[Nodes] = []  # These join the next random population.
         self.n_evaluations, self.standing = 0, Standing()
         self.unexplained = np.inf  # The present population's best tree leaves this share.
@@ -128,7 +128,7 @@ class Strategy(Objective):
 
     def resume(self, formulas: list[str], feature_texts: list[str], generation: int) -> None:
         """Take stored trees as seeds, but for those whose inputs or functions are gone."""
-        self.evolution.generation = generation
+        self.evolution.generation = self.first_generation = generation
         parser = Parser(self.input_texts(feature_texts), self.defined.values())
         functions = {*self.grammar.functions, ADD, MUL, POW, SQUARE, CONSTANT}
         for text in formulas:

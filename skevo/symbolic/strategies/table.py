@@ -4,29 +4,36 @@ Priors on the weights and constants keep it cautious, and no term may have a pol
 """
 
 import copy
+import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from skevo.formulas.formula import Formula, total, variable
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
+from skevo.losses.residual import SQUARED_ERROR
 from skevo.symbolic.archive import Archive
 from skevo.symbolic.constraints import box_of
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost
 from skevo.symbolic.fitting.design import Design, Form
 from skevo.symbolic.fitting.fitter import MOST_TERMS
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, Inputs, locate, round_down
+from skevo.symbolic.guards import LONGEST_LAW, Guards
 from skevo.symbolic.limits import FINITE_WIDTH, Limits
 from skevo.symbolic.mutation.patterns import Recipes, Site
+from skevo.symbolic.reading import reading_cost
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.strategy import Strategy
+from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.tables.statistics import mean_and_spread
 from skevo.trees.encoding import to_tree
 from skevo.trees.flat import Nodes, stack
+from skevo.trees.symbols import IS_WAVE
 
 # These, and the recipes' shares, were chosen on the development tables.
 # The search pays less for a node than the final selection does, as growing and pruning finds more.
@@ -39,7 +46,13 @@ _LUCK_PER_NODE = 0.6
 _SKEWED = 1.0
 # The logarithm's origin lies this share of the typical value below the lowest one.
 _ORIGIN_GAP = 0.1
-_DEPTH_CHECKED_EVERY = 24
+# The limits are reviewed after so many generations.
+_REVIEWED_EVERY = 24
+# The cost of a node is set anew once it has risen by this factor.
+_NEW_COST = 1.25
+_ROWS_FOR_WAVES = 300
+# Rival table strategies each get so many generations, and then the best gets the rest.
+_TRIAL_GENERATIONS = 16
 
 # Sums in float32 resolve no smaller share of the variance than this.
 _FLOOR = 1e-9
@@ -100,11 +113,21 @@ class TableStrategy(LeastSquaresStrategy):
     search_rows, fitted_share, surviving_share = 8192, 0.07, 0.06
 
     def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
-        self._max_depth = settings.max_depth
+        # A long formula may need room for a floor and a ceiling.
+        n_guards = 2 * (Guards.are_allowed(settings) and settings.max_size > LONGEST_LAW)
+        self._max_size = settings.max_size - 2 * n_guards
+        self._max_depth, self._has_lost = settings.max_depth, False
+        self._left = 1.0  # This is the least share that was unexplained at a review.
         super().__init__(rows, settings, seed)
         strongest = np.argsort(-np.abs(self.design.correlations()[: len(rows.X)]), kind="stable")
         n_terms = min(settings.max_size // _LINEAR_TERM_SIZE + 1, MOST_TERMS)
-        self.seeds.append(to_tree(total([variable(index) for index in strongest[:n_terms]])))
+        for count in (n_terms, 1):  # With more columns than rows, the whole one is no guide.
+            self.seeds.append(to_tree(total([variable(index) for index in strongest[:count]])))
+
+    def choose_functions(self) -> list[int]:
+        """Leave waves to the laws if the rows are so few that some wave always fits them."""
+        functions, is_small = super().choose_functions(), self.rows.n_observations < _ROWS_FOR_WAVES
+        return [each for each in functions if not (is_small and IS_WAVE[each])] or functions
 
     def make_inputs(self) -> Inputs:
         """Standardise each feature, and then the logarithms of the skewed ones."""
@@ -127,11 +150,15 @@ class TableStrategy(LeastSquaresStrategy):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.settings.max_size, self._max_depth, FINITE_WIDTH)
+        return Limits(self._max_size, self._max_depth, FINITE_WIDTH)
 
     def criterion(self, sample: TrainingRows) -> Criterion:
-        node_cost = _SEARCH_PARSIMONY * self.settings.parsimony * bic_node_cost(self.rows)
         n_observations = float(sample.n_observations)
+        # The selection adds the two costs, but growing beyond its choice and pruning finds more.
+        reading = n_observations * float(reading_cost(self._left, self.rows.n_observations))
+        node_cost = (
+            max(bic_node_cost(self.rows), reading) * _SEARCH_PARSIMONY * self.settings.parsimony
+        )
         return Criterion(
             n_observations,
             node_cost,
@@ -140,11 +167,30 @@ class TableStrategy(LeastSquaresStrategy):
             constant_decay=_CONSTANT_DECAY,
         )
 
+    def share(self, generation: int, peers: Sequence[Strategy]) -> float:
+        rivals = [peer for peer in peers if isinstance(peer, TableStrategy)]
+        n_tried = min(rival.evolution.generation for rival in rivals) - self.first_generation
+        if len(rivals) == 1 or n_tried < _TRIAL_GENERATIONS:
+            return 1 / len(rivals)
+        self._has_lost = self is not _winner(rivals)
+        return 0.0 if self._has_lost else 1.0
+
+    @cached_property
+    def trial_scores(self) -> tuple[float, float]:
+        """Its standing when first asked, and a criterion like AIC by the squared error."""
+        formula, rows = self.best_formula(), self.rows.head(self.search_rows)
+        error = Yardstick.of(rows, SQUARED_ERROR).unexplained(formula, rows)
+        return self.standing.score, rows.n_observations * math.log(error + _FLOOR) + formula.size
+
     def learn_from(self, peers: Sequence[Strategy]) -> None:
-        """Lower the limit if the best tree is written deeper than the search reckoned."""
-        is_due = self.evolution.generation % _DEPTH_CHECKED_EVERY == 0
-        if is_due and self.best_formula().depth > self.settings.max_depth and self._max_depth > 3:
-            self._max_depth -= 1
+        """Follow the selection's cost of a node, and its depth, which the search only estimates."""
+        if self.evolution.generation % _REVIEWED_EVERY:
+            return
+        is_too_deep = self.best_formula().depth > self.settings.max_depth and self._max_depth > 3
+        self._max_depth -= is_too_deep
+        self._left = min(self._left, self.unexplained + _FLOOR)
+        cost = self.criterion(self.sample()).node_cost
+        if is_too_deep or cost > _NEW_COST * self.design.criterion.node_cost:
             self.rescore()
 
     def own_loss(self) -> float | None:
@@ -153,6 +199,8 @@ class TableStrategy(LeastSquaresStrategy):
 
     def candidates(self, sample: TrainingRows) -> list[Formula]:
         """Prune the largest tree to fill the front, and shrink the weights of weak terms."""
+        if self._has_lost:
+            return [self.best_formula()]
         trees, design = stack(self._pruned_archive().front(), self.grammar.max_size), self.design
         if len(sample.y) > self.search_rows:
             design = self.design_on(sample)
@@ -188,6 +236,12 @@ class TableStrategy(LeastSquaresStrategy):
                 self.remember(archive, trees, row, outcomes)
                 limit = min(limit, int(outcomes["size"][0])) - 1
         return archive
+
+
+def _winner(rivals: list[TableStrategy]) -> TableStrategy:
+    """Prefer a logarithm unless it is worse by both scores, as it chases no huge rows."""
+    plain, logged = sorted(rivals, key=lambda rival: rival.loss.is_logged)
+    return plain if np.less(plain.trial_scores, logged.trial_scores).all() else logged
 
 
 def _log_origin(values: Doubles, lowest: float, box_end: float) -> float:

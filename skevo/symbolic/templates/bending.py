@@ -26,7 +26,7 @@ def bend(
     rows: TrainingRows,
     yardstick: Yardstick,
     trends: Trends,
-    holds: Callable[[Formula], bool],
+    holds: Callable[[Formula], bool | None],
 ) -> Curve | None:
     """Add rows whose residuals are wrong slopes, and weigh them more until the proof `holds`."""
     n, signs = len(rows.X), {at: sign for at, sign in trends.items() if at in curve.form.variables}

@@ -9,6 +9,7 @@ import numpy as np
 from skevo.formulas.algebra import simplify
 from skevo.formulas.curve import Curve, constant
 from skevo.formulas.formula import Formula
+from skevo.formulas.signs import with_tidy_signs
 from skevo.kernels.clock import now
 from skevo.losses.residual import ABSOLUTE_ERROR
 from skevo.symbolic.constraints import Constraints
@@ -21,12 +22,17 @@ from skevo.symbolic.polishing.snapping import is_snapped, snap
 from skevo.symbolic.selection import Selection
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.bending import bend
-from skevo.symbolic.templates.template import FilledCurve, Filling, Template, with_tidy_signs
+from skevo.symbolic.templates.template import FilledCurve, Filling, Template
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
+from skevo.tables.sampling import extreme_rows, stratified_sample
 
 # Units are checked with this value for an exponent that has no start, as it is nothing special.
 _ANY_VALUE = math.pi / 4
+# Of optima within so much deviance, the first is kept, which is where the user's start leads.
+_TIE = 0.01
+# The user's own form is worth a longer proof of its trends than an evolved one.
+_MOST_BOXES = 30_000
 
 
 class _Candidate(NamedTuple):
@@ -45,8 +51,8 @@ class Candidates:
         self._template, self._rows, self._settings = template, rows, settings
         self.yardstick = Yardstick.of(rows, settings.loss)
         self.polisher = Polisher.of(rows, self.yardstick, settings)
-        self._constraints = Constraints(settings, rows)
-        self.sample = self.polisher.sample(np.empty(0, np.int64))
+        self._constraints = Constraints(settings, rows, _MOST_BOXES)
+        self.sample = self.polisher.sample(extreme_rows(rows))
         self._known: dict[Formula, _Candidate] = {}
         self._selection = self._selection_on(self.sample)
 
@@ -89,6 +95,11 @@ class Candidates:
         if (holds := self._constraints.keeps_trends)(formula):
             self._known[formula] = _Candidate(filling, curve)
             return True
+        if may_bend and holds(formula) is None and not self._template.parts:
+            raise ValueError(
+                "The best fit of the template seems to keep monotonic_cst, but that cannot be "
+                "proved. Write the template to name each constrained column less often."
+            )
         filled, trends = self._curve(filling), self._settings.trends
         bent = may_bend and bend(filled.curve, self.sample, self.yardstick, trends, holds)
         return bool(bent) and self.add(filled.filling(bent.values))  # type: ignore[union-attr]
@@ -104,21 +115,22 @@ class Candidates:
     def error(self, filling: Filling) -> float:
         return self._selection.judge.error(self._curve(filling).curve.formula)
 
-    def front(self, deadline: float) -> Front:
-        """Fit to all the rows: the best candidate in any case, and the others if time lasts."""
-        ranked = list(self._ranked())
-        if self.sample is self._rows:
-            return self._selection.front(ranked, deadline)
-        earlier, self._known = self._known, {}
-        for formula in ranked:
-            if not self._known or now() < deadline:
-                refitted = self.refit(earlier[formula].filling, self._rows)
-                if not self.add(refitted, may_bend=not self._known):
-                    self._known[formula] = earlier[formula]
-        selection = self._selection_on(self._rows)
-        if all(selection.judge.error(formula) == math.inf for formula in self._known):
-            raise undefined_error(self._settings)
-        return selection.front(self._known, deadline)
+    def front(self, n_rows: int, deadline: float, start: Filling | None) -> Front:
+        """Fit to so many rows: the best candidate in any case, and the others if time lasts.
+
+        The user's `start` is fitted again too, as the sample may have missed what it aims at.
+        """
+        if self.sample is not self._rows:
+            rows = stratified_sample(self._rows, n_rows, extreme_rows(self._rows))
+            best = [self._known[each].filling for each in self._ranked()] if self._known else []
+            fillings = [start, *best] if start else best
+            self._known = {}
+            self._selection = self._selection_on(rows)
+            for index, filling in enumerate(fillings):
+                is_due = index <= bool(start) or not self._known or now() < deadline
+                if is_due and not self.add(self.refit(filling, rows), may_bend=not self._known):
+                    self.add(filling)
+        return self._selection.front(self._ranked(), deadline)
 
     def _curve(self, filling: Filling) -> FilledCurve:
         is_long = sum(len(body.numbers) for body in filling.bodies.values()) > 2 * MOST_NUMBERS
@@ -127,11 +139,14 @@ class Candidates:
 
     def _ranked(self) -> dict[Formula, float]:
         if not self._known:
-            raise undefined_error(self._settings)
+            raise _undefined_error(self._settings)
         if self._template.parts:
             return self._selection.ranked(self._known)
-        best = min(self._known, key=lambda each: self._selection.judge.noise_and_deviance(each)[1])
-        return {best: 0.0}
+        deviances = {
+            each: self._selection.judge.noise_and_deviance(each)[1] for each in self._known
+        }
+        least = min(deviances.values())
+        return {next(each for each in deviances if deviances[each] <= least + _TIE): 0.0}
 
     def _selection_on(self, sample: TrainingRows) -> Selection:
         def curve_of(formula: Formula) -> Curve:
@@ -141,7 +156,7 @@ class Candidates:
         return Selection(self._rows, sample, self.yardstick, self._settings, given, None, curve_of)
 
 
-def undefined_error(settings: TreeSettings) -> ValueError:
+def _undefined_error(settings: TreeSettings) -> ValueError:
     also = ", or broke monotonic_cst" if settings.trends else ""
     return ValueError(
         f"With all the constants that were tried, the template or the loss was undefined on some "
@@ -162,6 +177,6 @@ def _check_units(template: Template, units: Units) -> None:
         written = dict(zip(curve.form.walk(), form.walk(), strict=True))[piece]
         raise template.source.error(
             f"what begins here {cause}. Check units and target_unit, or add a constant such as "
-            "{k} to carry the unit.",
+            "{k} to carry the unit, which whole numbers and halves cannot.",
             template.places.get(written, 0),
         )

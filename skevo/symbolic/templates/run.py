@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from skevo.kernels.threads import Threads
 from skevo.storage.state import State, read_array, read_state, read_text
 from skevo.symbolic.front import Front
 from skevo.symbolic.polishing.curve_fit import QUICK
-from skevo.symbolic.run import GRACE_SECONDS, FormulaRun
+from skevo.symbolic.run import GRACE_SECONDS, HURRIED_ROWS, SHORT_TIME, FormulaRun
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.candidates import Candidates
 from skevo.symbolic.templates.parts import argument_texts, start_part
@@ -28,6 +29,7 @@ from skevo.symbolic.templates.pilot import CURVED, PLANE, with_pilots
 from skevo.symbolic.templates.starts import ROWS, StartSearch
 from skevo.symbolic.templates.template import Filling, Template
 from skevo.tables.rows import TrainingRows
+from skevo.tables.sampling import extreme_rows, stratified_sample
 
 # These are rules of thumb.
 # The first epoch has so many generations, and each later one twice as many, up to the limit.
@@ -70,14 +72,20 @@ class TemplateRun:
         values = read_array(state, "values", np.float64, [len(template.names)])
         self._start_search(values)
         self._populations, bodies = read_state(state, "parts"), read_state(state, "bodies")
-        defined = self._settings.function_set.defined
+        functions = self._settings.function_set
         parsers = {
-            name: Parser(argument_texts(len(calls[0])), defined)
+            name: Parser(argument_texts(len(calls[0])), functions.defined)
             for name, calls in template.parts.items()
         }
-        filling = Filling(values, {n: p.parse(read_text(bodies, n)) for n, p in parsers.items()})
-        if parsers and self._candidates.add(self._candidates.refit(filling)):
-            self._present = self._candidates.best()
+        with suppress(ValueError):  # A function may have left function_set.
+            formulas = {
+                name: parser.parse(read_text(bodies, name)) for name, parser in parsers.items()
+            }
+            is_usable = formulas and all(map(functions.can_write, formulas.values()))
+            if is_usable and self._candidates.add(
+                self._candidates.refit(Filling(values, formulas))
+            ):
+                self._present = self._candidates.best()
 
     def step(self, threads: Threads) -> dict[str, Any]:
         if self._present is None:
@@ -95,10 +103,15 @@ class TemplateRun:
     def finish(self, seconds: float) -> Front:
         deadline = now() + max(seconds, GRACE_SECONDS)
         if self._present is None:
-            self._take_optima()
+            self._take_optima(deadline)
         elif self._parts:
             self._harvest(self._present, seconds, _OFFERED_AT_END)
-        return self._candidates.front(deadline)
+        starts = self._template.starts
+        is_complete = len(starts) and not np.isnan(starts).any() and not self._template.parts
+        n_rows = HURRIED_ROWS if seconds < SHORT_TIME else len(self._rows.y)
+        return self._candidates.front(
+            n_rows, deadline, Filling(starts, {}) if is_complete else None
+        )
 
     def records(self) -> dict[str, pd.DataFrame]:
         return {}
@@ -121,7 +134,7 @@ class TemplateRun:
 
     def _start_search(self, starts: Doubles) -> None:
         """Seek the constants, while a plane stands in for each part."""
-        sample = self._rows.head(ROWS)
+        sample = stratified_sample(self._rows, ROWS, extreme_rows(self._rows))
         empty = Filling(np.nan_to_num(starts, nan=1.0), dict.fromkeys(self._template.parts, ZERO))
         self._planes, intercepts = with_pilots(self._template, empty, sample.X, PLANE)
         given = self._planes.curve.values.copy()
@@ -143,14 +156,12 @@ class TemplateRun:
             self._best_loss = self._candidates.standing()[1]
             self._present = self._planes.filling(search.optima[0])
 
-    def _take_optima(self) -> None:
+    def _take_optima(self, deadline: float = math.inf) -> None:
         """Make candidates of the best constants, so there is a model before any part evolves."""
         candidates = self._candidates
         for rank, optimum in enumerate(self._search.optima):
-            if (
-                len(candidates)
-                and self._search.errors[rank] > _WITHIN_REACH * self._search.errors[0]
-            ):
+            is_far = self._search.errors[rank] > _WITHIN_REACH * self._search.errors[0]
+            if len(candidates) and (is_far or now() > deadline):
                 break
             values, planes = self._planes.filling(optimum)
             for bodies in (dict.fromkeys(planes, number(math.e)), planes)[: 1 + bool(planes)]:

@@ -7,6 +7,7 @@ from skevo.formulas.dimensions import analyse
 from skevo.kernels.arrays import Doubles
 from skevo.losses.residual import SQUARED_ERROR
 from skevo.symbolic.polishing.curve_fit import CurveFit, Effort
+from skevo.symbolic.templates.frequencies import frequencies_of
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
@@ -51,6 +52,7 @@ class StartSearch:
         # Each column, and the target, is a dimension of its own.
         units, ones = np.eye(len(rows.X) + 1), curve.at(np.ones_like(curve.values))
         self._exponents = analyse(ones, units[:-1], units[-1], range(len(given))).units
+        self._frequencies = [each for each in frequencies_of(curve, rows) if drawn[each.index]]
         self.optima, self.errors = np.empty((0, len(given))), np.empty(0)
         self.n_evaluations = self._n_rounds = self._n_idle = self._n_found = 0
 
@@ -147,4 +149,7 @@ class StartSearch:
             rng.uniform(-5, 5, values.shape) * (rng.random(values.shape) < _SHARE_WILD)
         )
         values *= np.where(rng.random(values.shape) < _SHARE_NEGATIVE, -1, 1)
+        left = self._fit.residuals(self.optima[0]) if len(self.optima) else self._rows.y
+        for frequency in self._frequencies:
+            values[::2, frequency.index] = frequency.draw(left - left.mean(), len(values[::2]), rng)
         return np.where(self._drawn, values, self._given)

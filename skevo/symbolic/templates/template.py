@@ -3,7 +3,8 @@
 import ast
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+import warnings
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,11 +12,12 @@ import numpy as np
 
 from skevo.checks.parameters import ParameterError
 from skevo.formulas.curve import Curve, constant
-from skevo.formulas.formula import Formula, call, number, variable
+from skevo.formulas.formula import Formula, number, variable
 from skevo.formulas.functions import Function
-from skevo.formulas.parsing import LONGEST_SETTING, Parser
+from skevo.formulas.parsing import LONGEST_SETTING, Parser, keys_in
 from skevo.formulas.source import Source
 from skevo.kernels.arrays import Doubles
+from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 MOST_CONSTANTS, MOST_PARTS = 100, 8
@@ -119,6 +121,11 @@ class _TemplateParser(Parser):
         self.places.setdefault(piece, source.place(node))
         return piece
 
+    def hint(self, name: str) -> str:
+        if own := [each.text for each in self._table.features if each.column == name]:
+            return f"{name} is not numbers. Use a feature of it, such as {own[0]}."
+        return f"{super().hint(name)} A constant needs braces: {{{name}}}."
+
     def _constant(self, node: ast.expr, source: Source) -> Formula:
         name, start = _name_and_start(node, source)
         if f"{{{name}}}" in self.parts:
@@ -147,11 +154,13 @@ class _TemplateParser(Parser):
         return Formula(f"{{{name}}}", arguments)
 
     def _arguments(self, node: ast.expr, source: Source, depth: int) -> list[Formula]:
-        """Let a column that holds no numbers stand for all of its features."""
+        """Let a column stand for all of its features, unless it is numbers with no gap."""
         match node:
             case ast.Name(name) | ast.Constant(str(name)):
                 own = {at: f for at, f in enumerate(self._table.features) if f.column == name}
-                if own and not any(feature.is_number for feature in own.values()):
+                if own and not any(
+                    each.kind == "number" and each.is_number for each in own.values()
+                ):
                     return list(map(variable, own))
         return [self.read(node, source, depth + 1)]
 
@@ -169,17 +178,36 @@ def _name_and_start(node: ast.expr, source: Source) -> tuple[str, float]:
     return match[1], start
 
 
-def with_tidy_signs(formula: Formula) -> Formula:
-    """Write a + -2*x as a - 2*x, and -(-2) as 2. No value changes, even by rounding."""
-    operands = tuple(map(with_tidy_signs, formula.operands))
-    if formula.operator == "neg" and operands[0].operator == "number":
-        return number(-operands[0].value)
-    if formula.operator in ("add", "sub") and (turned := _without_minus(operands[1])):
-        return call("sub" if formula.operator == "add" else "add", operands[0], turned)
-    return formula._replace(operands=operands)
+def complete_rows(template: Template, table: Table, rows: TrainingRows) -> TrainingRows:
+    """Leave out the rows with a gap that the fixed form reads, as a filled one would bias it."""
+    read = [
+        table.features[index]
+        for index in template.form_with(lambda *_: number(0)).variables
+        if index >= 0
+    ]
+    columns = {each.column for each in read if each.kind == "fill_gaps"}
+    columns -= {each.column for each in read if each.kind == "missing"}
+    marks = [
+        at
+        for at, each in enumerate(table.features)
+        if each.kind == "missing" and each.column in columns
+    ]
+    is_complete = ~rows.X[marks].any(axis=0)
+    if is_complete.all():
+        return rows
+    message = (
+        f"The template reads {sorted(columns)}, and {np.sum(~is_complete)} row(s) have a gap there"
+    )
+    if not is_complete.any():
+        raise ValueError(f"{message}, which is all of them.")
+    warnings.warn(f"{message}. It is fitted to the others.", stacklevel=5)
+    return rows.take(np.flatnonzero(is_complete))
 
 
-def _without_minus(term: Formula) -> Formula | None:
-    if term.operator in ("mul", "div") and (first := _without_minus(term.operands[0])):
-        return term._replace(operands=(first, term.operands[1]))
-    return number(-term.value) if term.operator == "number" and term.value < 0 else None
+def wanted_features(text: str) -> set[Hashable]:
+    """Give the keys of the features that a template names, and those of their gaps."""
+    try:
+        keys = keys_in(template_source(text))
+    except ValueError:  # Once the columns are known, the error can say more.
+        return set()
+    return keys | {("missing", key) for key in keys if isinstance(key, str)}

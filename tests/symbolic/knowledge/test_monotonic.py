@@ -87,6 +87,24 @@ def test_a_template_takes_the_best_constants_that_keep_the_trend(template):
     assert np.diff(model.predict(X)).min() >= 0
 
 
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{V}*x/({K} + x)",
+        "{V}*x**{n}/({K}**{n} + x**{n})",
+        "{V}*exp({k}*log(x) + {m})/(1 + exp({k}*log(x) + {m}))",
+    ],
+)
+def test_a_template_that_keeps_the_trend_anyway_is_fitted_as_it_is(template):
+    X = pd.DataFrame({"x": np.geomspace(0.01, 1000, 40)})
+    y = 210 * X.x**2 / (0.3**2 + X.x**2) + np.random.default_rng(0).normal(0, 3, 40)
+    free, held = (
+        PORTSRegressor(template=template, monotonic_cst=each, random_state=0)
+        for each in (None, [1])
+    )
+    assert held.fit(X, y).formula_ == free.fit(X, y).formula_
+
+
 def test_codes_dates_and_ordered_categories_keep_the_trend():
     rng = np.random.default_rng(0)
     sizes = pd.Categorical(rng.choice(list("SML"), 400), list("SML"), ordered=True)

@@ -88,7 +88,7 @@ def test_every_formula_on_the_front_is_sound(table, seed, units, is_published):
 @pytest.mark.parametrize(
     ("units", "target", "law", "formula", "carried"),
     [
-        (["kg", "m/s", ""], "J", "0.5*a*b**2", "0.5*a*b**2", ["dimensionless"]),
+        (["kg", "m/s", "(m/s^2)^2"], "J", "0.5*a*b**2", "0.5*a*b**2", ["dimensionless"]),
         (["m", "", ""], "s", "2.006*sqrt(a)", "2.006*sqrt(a)", ["s/m**0.5"]),
         (["m", "km/h", ""], "s", "3.6*a/b", "3.6*a/b", ["s*km/m/h"]),
         (["s", "", ""], "V", "4.2*exp(-0.3*a)", "4.2*exp(-0.3*a)", ["V", "1/s"]),
@@ -134,7 +134,7 @@ def test_a_template_and_a_users_function_have_units(table):
     [
         ({"units": {"a": "metr"}}, "'metr', cannot be read as a unit"),
         ({"units": {"a": "m/("}}, "cannot be read as a unit"),
-        ({"units": {"a": "m**9**9**9**9"}}, "raises a number to a power"),
+        ({"units": {"a": "m**9**9**9**9"}}, "cannot be read as a unit"),
         ({"units": {"a": "m*" * 200}}, "longer than 200"),
         ({"units": {"z": "m"}}, "'z' is an unknown column"),
         ({"units": {"a": 3}}, "must be text"),

@@ -98,7 +98,7 @@ def test_evolved_trees_are_well_formed_and_their_errors_true(strategy_for, kind)
 
 @pytest.mark.parametrize("kind", all_strategies(), ids=lambda kind: kind.name)
 def test_giving_candidates_changes_nothing(strategy_for, kind):
-    asked, left_alone = (strategy_for(kind, a * np.sin(2 * b) + NOISE / 9) for _ in range(2))
+    asked, left_alone = (strategy_for(kind, a * np.sin(2 * b) + NOISE / 9 + 4) for _ in range(2))
     with Threads() as threads:
         for _ in range(8):
             asked.step(threads), left_alone.step(threads)

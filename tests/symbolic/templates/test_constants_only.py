@@ -117,6 +117,41 @@ def test_a_robust_loss_passes_over_outliers(loss):
     assert values.to_numpy() == pytest.approx([50, 0.03], rel=0.01)
 
 
+def test_a_fast_wave_needs_no_start():
+    X = pd.DataFrame({"t": np.linspace(0, 1, 1000)})
+    y = 2 * np.sin(518 * X.t + 1) + RNG.normal(0, 0.1, len(X))
+    for seed in range(3):
+        values = fit("{A}*sin({w}*t + {p})", X, y, random_state=seed).constants_.value
+        assert abs(values["w"]) == pytest.approx(518, rel=1e-3)
+
+
+def test_a_start_at_a_peak_that_samples_miss_is_kept():
+    X = pd.DataFrame({"t": np.linspace(0, 1000, 20_000)})
+    y = 5 * np.exp(-(((X.t - 637) / 0.15) ** 2)) + RNG.normal(1, 0.01, len(X))
+    for seed in range(4):
+        model = fit("{A=4}*exp(-((t - {m=637})/{s=0.2})**2) + {c=1}", X, y, random_state=seed)
+        assert model.constants_.value.to_numpy() == pytest.approx([5, 637, 0.15, 1], rel=0.01)
+
+
+def test_one_extreme_row_in_many_keeps_the_form_defined():
+    X = pd.DataFrame({"t": np.append(RNG.uniform(1, 5, 10_000), 0.2)})
+    assert fit("{a}*sqrt(t - {b})", X, np.sqrt(abs(X.t - 0.9))).constants_.value["b"] <= 0.2
+
+
+def test_rows_with_a_gap_are_left_out_aloud_unless_the_form_allows_for_them():
+    X, y = T.mask(T.index.to_numpy()[:, None] % 9 == 0), 10 * np.exp(-0.02 * T.t)
+    with pytest.warns(UserWarning, match=r"\['t'\], and 17 row"):
+        assert fit("{a}*exp(-{k}*t)", X, y).formula_ == "10*exp(-0.02*t)"
+    assert fit("{a}*t + {b}*missing(t)", X, T.t.where(X.t > 0, 0)).constants_.value["b"] < 0
+
+
+def test_constants_that_cannot_be_separated_do_not_drift_apart():
+    values = fit(
+        "{a}*t + {b}*z + {c}", T.assign(z=2.0), 3 * T.t + RNG.normal(1, 0.1, len(T))
+    ).constants_.value
+    assert abs(values[["b", "c"]]).max() < 1.1
+
+
 def test_it_is_stored_and_goes_on(tmp_path):
     y = 9 * T.t / (20 + T.t)
     skevo.save(model := fit("{V}*t/({K} + t)", T, y), tmp_path / "model.json")
@@ -131,7 +166,7 @@ def test_it_is_stored_and_goes_on(tmp_path):
     [
         (
             "{a}*tt",
-            r"character 5: 'tt' is an unknown column. Did you mean t\?\n    \{a\}\*tt\n {8}\^$",
+            r"character 5: 'tt' is an unknown column. Did you mean t\? .*\n    \{a\}\*tt\n {8}\^$",
         ),
         ("{é}*'é' + {b}", "character 5: 'é' is an unknown column"),
         ("{a}*t^2", r"character 1: a power is written with \*\*"),
@@ -149,10 +184,20 @@ def test_it_is_stored_and_goes_on(tmp_path):
         ("{a}" + " + t" * 100, "201 nodes, and max_size is 150"),
         ("t + " * 2000 + "t", "longer than 5,000 characters"),
         ("exp(" * 150 + "t" + ")" * 150, "more than 100 levels"),
+        ("y = {a}*t", "write only the right-hand side"),
+        ("a*t", r"A constant needs braces: \{a\}"),
         (3, "template must be text"),
     ],
-    ids=range(18),
+    ids=range(20),
 )
 def test_bad_text_is_refused_with_its_place_and_cause(template, message):
     with pytest.raises(ValueError, match=message):
         fit(template, T, T.t)
+
+
+@pytest.mark.parametrize("name", ["flow rate", "lambda", "Sepal.Length", "\N{MICRO SIGN}"])
+def test_a_name_that_needs_quotes_is_pointed_out(name):
+    X = T.set_axis([name], axis=1)
+    with pytest.raises(ValueError, match=f"'{name}' needs its quotes"):
+        fit(f"{{a}}*{name}", X, T.t)
+    assert fit(f"{{a}}*'{name}'", X, 2 * T.t).formula_ == f"2*'{name}'"

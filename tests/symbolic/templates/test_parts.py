@@ -59,6 +59,16 @@ def test_any_budget_leaves_the_form_and_a_warm_start_goes_on(table, generations)
     assert model.fit(X, y).formula_ == "tanh(a/3)*b**2"
 
 
+def test_a_warm_start_goes_on_without_a_function_that_is_gone(table):
+    X = table()
+    y = X.a + np.exp(-(X.b**2) / 9)
+    model = PORTSRegressor(
+        template="{k}*a + {f}(b)", generations=15, warm_start=True, random_state=0
+    )
+    assert "g(" in model.set_params(function_set=("mul", "g(x) = exp(-x**2)")).fit(X, y).formula_
+    assert "g(" not in model.set_params(function_set=("mul",), generations=30).fit(X, y).formula_
+
+
 PIECES = [
     *"ab()+-*/,.'\"\\\0{}= #é1y",
     *("{k}", "{k=1}", "{f}(a)", "**", "g(x) = ", "g(", "x", "sin(", "prediction", "1e308", "pi"),

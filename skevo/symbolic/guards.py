@@ -1,0 +1,75 @@
+"""A visible floor or ceiling, for a formula that would otherwise predict something absurd."""
+
+from functools import cached_property
+
+import numpy as np
+
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import Formula, call
+from skevo.formulas.terms import has_diminishing_returns
+from skevo.kernels.arrays import Doubles
+from skevo.symbolic.constraints import CONVINCING, box_of
+from skevo.symbolic.fitting.inputs import round_down
+from skevo.symbolic.settings import TreeSettings
+from skevo.tables.rows import TrainingRows
+from skevo.tables.statistics import plausible_range
+
+# These are rules of thumb.
+# A formula is tried on so many rows, each with one feature at an end of its likely range.
+_PROBES = 1024
+# That range reaches beyond the data by so many times the width of their outer tenth, and up to
+# so many times further if that is wider than their bulk.
+_TAIL_WIDTHS, _HEAVIEST = 3.0, 10.0
+# A formula of more nodes is no law, unless it leaves less than the second share unexplained.
+LONGEST_LAW, _NEARLY_EXACT = 30, 1e-3
+# What is no law is trusted beyond the data only as far as if it left this share unexplained.
+_DOUBT = 0.25
+
+
+class Guards:
+    """Keeps predictions within reach of the training targets, and of their sign."""
+
+    def __init__(self, rows: TrainingRows, settings: TreeSettings) -> None:
+        self._rows, loss = rows, settings.loss
+        response = loss.response(rows.y)
+        self._targets = np.exp(response) if loss.is_logged else response
+
+    @staticmethod
+    def are_allowed(settings: TreeSettings) -> bool:
+        """With abs, max and min are only a shorter way to write what could be written anyway."""
+        return settings.least_squares and (
+            settings.function_set.has("abs") or settings.function_set.has("max", "min")
+        )
+
+    def around(self, formula: Formula, unexplained: float) -> Formula:
+        """Add those that a formula needs. A law is left to go where it will, beyond the rows."""
+        is_short = formula.size <= LONGEST_LAW
+        is_law = unexplained < (CONVINCING if is_short else _NEARLY_EXACT)
+        is_law = is_law or has_diminishing_returns(formula)
+        reached = evaluate(formula, self._rows.X[:, : 8 * _PROBES] if is_law else self._probes)
+        doubt = unexplained if is_short or is_law else max(unexplained, _DOUBT)
+        low, high = plausible_range(self._targets, doubt)
+        step = np.ptp(self._targets) / 10
+        if (reached < low - 1e-9 * step).any():
+            formula = call("max", formula, low and round_down(low, min(step, abs(low))))
+        return call("min", formula, -round_down(-high, step)) if (reached > high).any() else formula
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _probes(self) -> Doubles:
+        """Make rows such as may come later: with a feature far out, or mixed from several rows."""
+        X, rng = self._rows.head(8 * _PROBES).X, np.random.default_rng(0)
+        ends, tenths = np.quantile(X, [[0, 1], [0.1, 0.9]], axis=1).transpose(0, 2, 1)
+        tails, bulk = ends - tenths, np.ptp(tenths, axis=1, keepdims=True)
+        heaviness = np.clip(np.abs(tails) / np.where(bulk > 0, bulk, np.inf), 1, _HEAVIEST)
+        reach, box = ends + _TAIL_WIDTHS * heaviness * tails, box_of(self._rows)
+        is_signed = (ends[:, :1] < 0) & (ends[:, 1:] > 0) | (reach * ends > 0) & (
+            abs(reach) > abs(ends)
+        )
+        is_flag = ((ends[:, :1] == X) | (ends[:, 1:] == X)).all(axis=1, keepdims=True)
+        reach = np.where(is_flag, ends, np.where(is_signed, reach, box))
+        places = np.arange(_PROBES)
+        pushed, features = X[:, places % X.shape[1]], places % len(X)
+        pushed[features, places] = reach[features, rng.integers(2, size=_PROBES)]
+        mixed = np.take_along_axis(X, rng.integers(X.shape[1], size=(len(X), _PROBES)), axis=1)
+        return np.hstack([X[:, :_PROBES], pushed, mixed])

@@ -1,0 +1,39 @@
+"""How much each term of a formula matters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from skevo.formulas.evaluation import evaluate
+from skevo.formulas.formula import variable
+from skevo.formulas.printing import to_text
+from skevo.formulas.terms import terms_of
+from skevo.kernels.arrays import Doubles
+from skevo.symbolic.front import Entry
+
+
+@np.errstate(all="ignore")
+def term_shares(entry: Entry, texts: Sequence[str], inputs: Doubles) -> pd.DataFrame:
+    """Tabulate the terms that vary, given a row of `inputs` for each of the formula's features."""
+    places = {feature: variable(place) for place, feature in enumerate(entry.formula.variables)}
+
+    def values(is_whole: bool) -> Doubles:
+        terms = [entry.formula] if is_whole else terms_of(entry.formula)
+        return np.array([evaluate(term.substitute(places), inputs) for term in terms])
+
+    each, shown = values(False), terms_of(entry.rounded)
+    is_defined = np.isfinite(values(True)[0])
+    if not np.isfinite(each[:, is_defined]).all():  # A factor is negative, so has no logarithm.
+        each, shown = values(True), [entry.rounded]
+    centred = each[:, is_defined] - each[:, is_defined].mean(axis=1, keepdims=True)
+    whole = centred.sum(axis=0) / np.abs(centred).max(initial=0.0)
+    table = pd.DataFrame(
+        {
+            "term": [to_text(term, texts) for term in shown],
+            "share": centred @ whole / (centred.sum(axis=0) @ whole),
+            "spread": np.hypot.reduce(centred, axis=1) / np.sqrt(centred.shape[1]),
+        }
+    )
+    table = table[[bool(term.variables) for term in shown]]
+    return table.sort_values("share", ascending=False, kind="stable", ignore_index=True)

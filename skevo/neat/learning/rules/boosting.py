@@ -16,8 +16,9 @@ from skevo.kernels.random import derive_key
 from skevo.losses import Loss
 from skevo.neat.evolution.population import Records
 from skevo.neat.learning.rules.bins import Bins
+from skevo.neat.learning.rules.steps import steps_and_weights
 from skevo.neat.learning.rules.trees import MOST_LEAVES, grow_tree, new_nursery
-from skevo.neat.learning.samples import Keys, RowBlocks, hashed, reweighted
+from skevo.neat.learning.samples import Keys, RowBlocks, hashed
 
 _FOLDS = 4
 # These two are rules of thumb.
@@ -81,10 +82,7 @@ class Booster:
         return weight / weight.sum()
 
     def _losses(self, prediction: Doubles) -> Doubles:
-        return self.loss.values(self._residuals(prediction), self.sample.y)
-
-    def _residuals(self, prediction: Doubles) -> Doubles:
-        return self.sample.flat(self.sample.target) - prediction
+        return self.loss.values(self.sample.flat(self.sample.target) - prediction, self.sample.y)
 
     def _rounds(
         self, prediction: Doubles, is_out: NDArray[np.bool_], rate: float, keys: Iterator[int]
@@ -92,12 +90,9 @@ class Booster:
         """Yield one more tree of the rows that are not out, and the prediction of all rows."""
         nursery, fitted = new_nursery(self.bins), np.empty_like(prediction)
         for key in keys:
-            residuals, sample = self._residuals(prediction), self.sample
-            if not self.loss.is_least_squares:
-                sample = reweighted(sample, residuals, self.loss)
-                residuals = sample.flat(sample.target) - prediction
-            weight = sample.flat(sample.weight) * self.sample.n_observations * ~is_out
-            n_nodes = grow_tree(self.bins, residuals, weight, fitted, nursery, key)
+            steps, shares = steps_and_weights(self.sample, prediction, self.loss)
+            weight = shares * self.sample.n_observations * ~is_out
+            n_nodes = grow_tree(self.bins, steps, weight, fitted, nursery, key)
             tree, prediction = nursery.nodes[:n_nodes].copy(), prediction + rate * fitted
             tree["value"] *= rate
             yield tree, prediction

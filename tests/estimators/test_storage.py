@@ -111,7 +111,27 @@ def test_format_2_opens_whole_and_continues(file):
     if hasattr(stored, "pareto_front_"):
         assert stored.pareto_front_.notna().all(axis=None)
         assert stored.noise_.kind != "unknown"
+        assert len(stored.constants_) and stored.constants_.std_error.isna().all()
     assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+
+
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("format_3/*Regressor*")), ids=lambda file: file.name
+)
+def test_format_3_opens_whole_and_continues(file):
+    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    rows = pd.read_csv(file.with_name("predictions.csv"))
+    rows["date"] = pd.to_datetime(rows["date"], utc=True)
+    X, expected = rows[stored.feature_names_in_], rows[file.stem]
+    assert_allclose(stored.predict(X), expected, rtol=1e-12)
+    assert_allclose(stored.predict_interval(X)[:, 1], rows[f"{file.stem}.upper"], rtol=1e-12)
+    if hasattr(stored, "constants_"):
+        assert (stored.constants_.std_error >= 0).all()
+    if "template" in file.name:
+        assert "gauss(" in stored.formula_ and stored.constants_.unit["width"] == "m"
+    generations = len(stored.history_) + 1
+    stored.set_params(warm_start=True, generations=generations).fit(X, expected)
+    assert len(stored.history_) == generations
 
 
 @pytest.mark.parametrize("file", OF_TREES, ids=lambda file: file.name)

@@ -22,6 +22,7 @@ from skevo.symbolic.polishing.snapping import is_snapped, snap
 from skevo.symbolic.selection import Selection
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.bending import bend
+from skevo.symbolic.templates.parts import part_units
 from skevo.symbolic.templates.template import FilledCurve, Filling, Template
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
@@ -84,8 +85,7 @@ class Candidates:
 
     def add(self, filling: Filling, may_bend: bool = False) -> bool:
         """Keep a filling if it is allowed, or else if `may_bend`, the nearest monotonic one."""
-        curve = self._template.curve(filling, lambda value: abs(value) == 1).curve
-        curve = self._settings.units.mended(curve) if self._settings.units else curve
+        curve = self._reported(filling)
         formula = with_tidy_signs(curve.formula)
         if (
             self._selection.judge.error(formula) == math.inf
@@ -132,6 +132,18 @@ class Candidates:
                     self.add(filling)
         return self._selection.front(self._ranked(), deadline)
 
+    def _reported(self, filling: Filling) -> Curve:
+        """Make the curve that users see. A factor of 1 that units need goes within a part."""
+        template, units = self._template, self._settings.units
+        curve = template.curve(filling, _is_one).curve
+        if not units or units.mended(curve) is curve:
+            return curve
+        bodies = {
+            name: part_units(template, name, filling, units).mended(Curve(body, np.empty(0))).form
+            for name, body in filling.bodies.items()
+        }
+        return units.mended(template.curve(Filling(filling.values, bodies), _is_one).curve)
+
     def _curve(self, filling: Filling) -> FilledCurve:
         is_long = sum(len(body.numbers) for body in filling.bodies.values()) > 2 * MOST_NUMBERS
         is_fixed: Callable[[float], bool] = (lambda value: True) if is_long else is_snapped
@@ -154,6 +166,10 @@ class Candidates:
 
         given = () if self._template.parts else self._known
         return Selection(self._rows, sample, self.yardstick, self._settings, given, None, curve_of)
+
+
+def _is_one(value: float) -> bool:
+    return abs(value) == 1
 
 
 def _undefined_error(settings: TreeSettings) -> ValueError:

@@ -64,7 +64,7 @@ def start_part(
         loss=SQUARED_ERROR,
         max_size=_room(template, settings.max_size),
         trends=_trends(template, calls, slopes, settings.trends),
-        units=settings.units and _units(template, name, filling, settings.units),
+        units=settings.units and part_units(template, name, filling, settings.units),
     )
     return FormulaRun(own, argument_texts(len(X)), settings, seed)
 
@@ -93,7 +93,7 @@ def _trends(template: Template, calls: list[Arguments], slopes: Doubles, trends:
     }
 
 
-def _units(template: Template, name: str, filling: Filling, units: Units) -> Units:
+def part_units(template: Template, name: str, filling: Filling, units: Units) -> Units:
     """Give the units of a part's arguments, and its own if the named constants have none."""
     first, (arguments, *_) = len(filling.values), template.parts[name]
     values = np.append(filling.values, np.ones(len(template.parts)))

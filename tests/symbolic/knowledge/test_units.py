@@ -129,6 +129,13 @@ def test_a_template_and_a_users_function_have_units(table):
     assert model.constants_.unit.to_dict() == {"A": "mV", "centre": "nm", "width": "nm"}
 
 
+def test_a_part_carries_its_own_unit_and_leaves_the_form_alone(table):
+    X = table()
+    model = PORTSRegressor(template="{A}*sin(a) + {f}(b, c)", target_unit="kg", random_state=0)
+    assert model.fit(X, X.eval("3*sin(a) + b*c")).formula_ == "3*sin(a) + 1*b*c"
+    assert model.constants_.unit.tolist() == ["kg", "kg"]
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [

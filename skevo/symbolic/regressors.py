@@ -39,7 +39,7 @@ _DOCSTRING = """{summary}
         two arguments, such as "gauss(x) = exp(-x**2)". Coefficients bring +, - and * in any case.
     max_size : int, default=150
         A hard limit on `complexity_`, up to 2000.
-    max_depth : int, default=10
+    max_depth : int, default=12
         A hard limit on the formula's depth, up to 50. A run of sums or of products is one level.
     tournament_size : int, default=3
     loss : str, default="auto"
@@ -135,7 +135,7 @@ class PORTSRegressor(TreeRegressor):
         generations: int | None = 300,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 150,
-        max_depth: int = 10,
+        max_depth: int = 12,
         tournament_size: int = 3,
         loss: str = "auto",
         quantile: float | None = None,
@@ -208,7 +208,7 @@ class SGPRegressor(TreeRegressor):
         generations: int | None = 300,
         function_set: Sequence[str] = DEFAULT_FUNCTIONS,
         max_size: int = 150,
-        max_depth: int = 10,
+        max_depth: int = 12,
         tournament_size: int = 3,
         loss: str = "auto",
         quantile: float | None = None,

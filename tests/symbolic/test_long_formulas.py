@@ -69,6 +69,19 @@ def test_a_loss_that_does_not_suit_is_refused(table, parameters, message):
         PORTSRegressor(**parameters).fit(X := table(), X.a - 2)
 
 
+@pytest.mark.parametrize("max_depth", [9, 12])
+def test_the_search_leaves_room_for_the_link_and_the_guards(skewed, max_depth):
+    X, mean = skewed
+    y = (
+        mean
+        * np.exp(np.tanh(np.abs(X.f * X.a) - X.c))
+        * np.random.default_rng(0).gamma(50, 0.02, len(X))
+    )
+    model = PORTSRegressor(max_depth=max_depth, random_state=0).fit(X, y)
+    assert model.pareto_front_.loss.min() < 1.3 * model.history_.best_loss.iloc[-1]
+    assert model._front.entry.formula.depth <= max_depth
+
+
 def test_a_floor_is_visible_exported_and_taken_back(table, tmp_path):
     X = table(n_rows=500, low=-2, high=2)
     y = np.maximum(X.a + X.b + 2.5 + np.random.default_rng(0).normal(0, 0.5, len(X)), 0)

@@ -51,6 +51,8 @@ _REVIEWED_EVERY = 24
 # The cost of a node is set anew once it has risen by this factor.
 _NEW_COST = 1.25
 _ROWS_FOR_WAVES = 300
+# An exponential and its factor add so many levels. Of so few, none is kept for the guards.
+_LINK_LEVELS, _FEW_LEVELS = 2, 7
 # Rival table strategies each get so many generations, and then the best gets the rest.
 _TRIAL_GENERATIONS = 16
 
@@ -116,7 +118,9 @@ class TableStrategy(LeastSquaresStrategy):
         # A long formula may need room for a floor and a ceiling.
         n_guards = 2 * (Guards.are_allowed(settings) and settings.max_size > LONGEST_LAW)
         self._max_size = settings.max_size - 2 * n_guards
-        self._max_depth, self._has_lost = settings.max_depth, False
+        self._has_lost = False
+        self._deepest = settings.max_depth - n_guards * (settings.max_depth > _FEW_LEVELS)
+        self._max_depth = self._deepest
         self._left = 1.0  # This is the least share that was unexplained at a review.
         super().__init__(rows, settings, seed)
         strongest = np.argsort(-np.abs(self.design.correlations()[: len(rows.X)]), kind="stable")
@@ -150,7 +154,9 @@ class TableStrategy(LeastSquaresStrategy):
 
     @property
     def limits(self) -> Limits:
-        return Limits(self._max_size, self._max_depth, FINITE_WIDTH)
+        return Limits(
+            self._max_size, self._max_depth - _LINK_LEVELS * self.loss.is_logged, FINITE_WIDTH
+        )
 
     def criterion(self, sample: TrainingRows) -> Criterion:
         n_observations = float(sample.n_observations)
@@ -186,7 +192,7 @@ class TableStrategy(LeastSquaresStrategy):
         """Follow the selection's cost of a node, and its depth, which the search only estimates."""
         if self.evolution.generation % _REVIEWED_EVERY:
             return
-        is_too_deep = self.best_formula().depth > self.settings.max_depth and self._max_depth > 3
+        is_too_deep = self.best_formula().depth > self._deepest and self._max_depth > 3
         self._max_depth -= is_too_deep
         self._left = min(self._left, self.unexplained + _FLOOR)
         cost = self.criterion(self.sample()).node_cost

@@ -14,7 +14,6 @@ def unguarded(formula: Formula) -> Formula:
 
 def terms_of(formula: Formula) -> list[Formula]:
     """List the signed terms of a sum, or of the logarithm of a product with an exponential."""
-    formula = unguarded(formula)
     factors = _factors(formula, 1.0)
     if not any(base.operator == "exp" for base, _ in factors):
         return _signed_terms(formula)

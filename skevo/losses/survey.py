@@ -53,7 +53,7 @@ def _survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float, is_positi
         if row.min() == np.inf:
             raise NoMinimumError(f"is undefined where y is {target:.6g}")
         if row.min() < _ABYSS or _runs_away(row[::-1]) or (not is_positive and _runs_away(row)):
-            raise NoMinimumError(f"has no minimum: where y is {target:.6g}, it falls without end")
+            raise _endless(target)
     optima = _zoom(lambda trials: loss(targets, trials), grid)
     constant = _best_constant(loss, y, weight, spread, is_positive)
     own = np.maximum(targets, TINY) if is_positive else targets
@@ -61,9 +61,13 @@ def _survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float, is_positi
     gap = np.mean(at_constant - least)
     is_own = np.all(at_own - least <= 1e-9 * gap)
     has_no_end = np.minimum(values[:, 0], values[:, -1]) <= least[:, 0] + 1e-9 * gap
-    for target in () if is_own or is_positive else targets[has_no_end, 0]:
-        raise NoMinimumError(f"has no minimum: where y is {target:.6g}, it falls without end")
+    if has_no_end.any() and not (is_own or is_positive):
+        raise _endless(targets[has_no_end.argmax(), 0])
     return Survey(is_positive, constant, None if is_own else (targets[:, 0], optima[:, 0]))
+
+
+def _endless(target: float) -> NoMinimumError:
+    return NoMinimumError(f"has no minimum: where y is {target:.6g}, it falls without end")
 
 
 def _best_constant(

@@ -17,6 +17,8 @@ from skevo.tables.statistics import plausible_range
 # These are rules of thumb.
 # A formula is tried on so many rows, each with one feature at an end of its likely range.
 _PROBES = 1024
+# So many rows stand for a large table.
+_ROWS = 8192
 # That range reaches beyond the data by so many times the width of their outer tenth, and up to
 # so many times further if that is wider than their bulk.
 _TAIL_WIDTHS, _HEAVIEST = 3.0, 10.0
@@ -32,6 +34,8 @@ class Guards:
     def __init__(self, rows: TrainingRows, settings: TreeSettings) -> None:
         self._rows, loss = rows, settings.loss
         response = loss.response(rows.y)
+        if len(response) > _ROWS:
+            response = np.append(response[:_ROWS], [response.min(), response.max()])
         self._targets = np.exp(response) if loss.is_logged else response
 
     @staticmethod
@@ -46,7 +50,7 @@ class Guards:
         is_short = formula.size <= LONGEST_LAW
         is_law = unexplained < (CONVINCING if is_short else _NEARLY_EXACT)
         is_law = is_law or has_diminishing_returns(formula)
-        reached = evaluate(formula, self._rows.X[:, : 8 * _PROBES] if is_law else self._probes)
+        reached = evaluate(formula, self._rows.X[:, :_ROWS] if is_law else self._probes)
         doubt = unexplained if is_short or is_law else max(unexplained, _DOUBT)
         low, high = plausible_range(self._targets, doubt)
         step = np.ptp(self._targets) / 10
@@ -58,16 +62,15 @@ class Guards:
     @np.errstate(all="ignore")
     def _probes(self) -> Doubles:
         """Make rows such as may come later: with a feature far out, or mixed from several rows."""
-        X, rng = self._rows.head(8 * _PROBES).X, np.random.default_rng(0)
+        X, rng = self._rows.head(_ROWS).X, np.random.default_rng(0)
         ends, tenths = np.quantile(X, [[0, 1], [0.1, 0.9]], axis=1).transpose(0, 2, 1)
         tails, bulk = ends - tenths, np.ptp(tenths, axis=1, keepdims=True)
         heaviness = np.clip(np.abs(tails) / np.where(bulk > 0, bulk, np.inf), 1, _HEAVIEST)
         reach, box = ends + _TAIL_WIDTHS * heaviness * tails, box_of(self._rows)
-        is_signed = (ends[:, :1] < 0) & (ends[:, 1:] > 0) | (reach * ends > 0) & (
-            abs(reach) > abs(ends)
-        )
+        has_both_signs = (ends[:, :1] < 0) & (ends[:, 1:] > 0)
+        is_outward = (reach * ends > 0) & (abs(reach) > abs(ends))  # Toward 0, the box holds.
         is_flag = ((ends[:, :1] == X) | (ends[:, 1:] == X)).all(axis=1, keepdims=True)
-        reach = np.where(is_flag, ends, np.where(is_signed, reach, box))
+        reach = np.where(is_flag, ends, np.where(has_both_signs | is_outward, reach, box))
         places = np.arange(_PROBES)
         pushed, features = X[:, places % X.shape[1]], places % len(X)
         pushed[features, places] = reach[features, rng.integers(2, size=_PROBES)]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,12 @@ from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
 from skevo.formulas.terms import unguarded
-from skevo.kernels.clock import now
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State, read_list
-from skevo.symbolic.constants import fitted_curve
 from skevo.symbolic.constraints import Constraints
+from skevo.symbolic.finishing import HURRIED_ROWS, Finish
 from skevo.symbolic.front import Front
-from skevo.symbolic.guards import Guards
-from skevo.symbolic.judge import MOST_NUMBERS, Judge
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
-from skevo.symbolic.selection import Selection
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies import all_strategies
 from skevo.symbolic.strategies.strategy import Strategy
@@ -32,17 +27,12 @@ from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import hard_rows, stratified_sample
 
 # These are rules of thumb.
-# The final formulas are refitted and sifted on so many rows, or on fewer if time is short.
-_FINAL_ROWS, HURRIED_ROWS = 32_768, 4096
-SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
-# In a table too large for that, all rows are checked at these generations for hard ones.
+# In a table too large for a sample, all rows are checked at these generations for hard ones.
 _CHECKED_GENERATIONS, _LARGE_TABLE = (8, 40, 160, 640, 2560), 8192
 # If a formula is exact on its sample but not on all rows, so many of the worst join the sample.
 _COUNTEREXAMPLES = 8
 # After an exact fit, a shorter one is sought for so many generations for each node beyond these.
 _PATIENCE_PER_NODE, _SHORT_ENOUGH = 3, 10
-# With the effects of all rows a formula should fit better. It is dropped if it errs this much more.
-_UNFAITHFUL = 1.2
 
 
 class FormulaRun:
@@ -64,7 +54,6 @@ class FormulaRun:
         self._credit = dict.fromkeys(self._strategies, 0.0)
         self._best_standing = math.inf
         self._found: list[Formula] = []  # These are candidates beside those of the strategies.
-        self._polished: list[Formula] = []
         self._checked_records = {math.inf}
         self._generation, self._earlier_evaluations = 0, 0
         self._best_loss = self._last_generation = math.inf
@@ -100,9 +89,8 @@ class FormulaRun:
         assert isinstance(front, Front)
         self._earlier_evaluations = previous.n_evaluations
         share = self._yardstick.unexplained(front.entry.formula, self._rows.as_predicted())
-        if math.isclose(
-            self._yardstick.in_units(share), front.entry.loss
-        ):  # The rows are the same.
+        are_same_rows = math.isclose(self._yardstick.in_units(share), front.entry.loss)
+        if are_same_rows:
             self._best_loss = float(previous.history["best_loss"].iloc[-1])
         found = [self._without_guards(entry.formula) for entry in front.entries]
         self.go_on_from(found, previous.population, len(previous.history))
@@ -138,42 +126,10 @@ class FormulaRun:
         return {"best_loss": self._best_loss, "mean_size": sizes.mean(), **evolution.rates}
 
     def finish(self, seconds: float) -> Front:
-        deadline = now() + max(seconds, GRACE_SECONDS)
-        selection, candidates = self.shortlist(seconds, deadline)
-        if self._settings.least_squares:
-            ranked = list(selection.ranked(candidates))
-            if (
-                self._is_unsettled(ranked[0])
-                and ranked[0] not in self._polished
-                and now() < deadline
-            ):
-                ranked.append(self.constraints.mended(self._polisher.polish(ranked[0], self._hard)))
-            # A standard error is that of the best fit, to the rows that it is reckoned for.
-            timely = (each for each in filter(self._is_unsettled, ranked) if now() < deadline)
-            settled = [self._polisher.settle(each, selection.sample) for each in timely]
-            candidates += self._admitted(settled, selection.judge)
-        if self._strategies and Guards.are_allowed(self._settings):
-            guards, judge = Guards(self._rows, self._settings), selection.judge
-            guarded = [
-                guards.around(each, judge.unexplained(each))
-                for each in selection.ranked(candidates)
-            ]
-            candidates = [each for each in guarded if self.constraints.has_room_for(each)]
-        return selection.front(self._faithful(candidates, selection), deadline)
+        return self._finish(seconds).front(self._found, self._strategies)
 
-    def shortlist(self, seconds: float, deadline: float) -> tuple[Selection, list[Formula]]:
-        """Gather and polish the candidates, and give those that are allowed."""
-        n_rows = HURRIED_ROWS if seconds < SHORT_TIME else _FINAL_ROWS
-        selection = self._selection_on(stratified_sample(self._rows, n_rows, self._hard))
-        is_fitted = self._settings.least_squares or not self._strategies
-        candidates = [self._constant] * is_fitted + self._given + self._found
-        candidates += [f for each in self._strategies for f in each.candidates(selection.sample)]
-        if is_fitted:
-            sample = self._polisher.sample(self._hard)
-            judge = (selection if sample is self._rows else self._selection_on(sample)).judge
-            self._polished = self._polisher.best_of(candidates, judge, self._hard, deadline)
-            candidates += self._polished
-        return selection, self._admitted(candidates, selection.judge)
+    def best_formulas(self, seconds: float) -> list[Formula]:
+        return self._finish(seconds).ranked(self._found, self._strategies)
 
     def records(self) -> dict[str, pd.DataFrame]:
         return {}
@@ -182,40 +138,11 @@ class FormulaRun:
         writers = {each.name: each.checkpoint(self._texts) for each in self._strategies}
         return lambda: {name: write() for name, write in writers.items()}
 
-    def _selection_on(self, sample: TrainingRows) -> Selection:
-        curve_of = partial(fitted_curve, anchors=self._polisher.idiom.anchors)
-        given, fallback = self._given, self._constant
-        return Selection(
-            self._rows, sample, self._yardstick, self._settings, given, fallback, curve_of
-        )
-
-    def _admitted(self, candidates: list[Formula], judge: Judge) -> list[Formula]:
-        def is_admitted(formula: Formula) -> bool:
-            admit, error = self.constraints.admit, judge.error(formula)
-            if error == math.inf or formula in self._given:
-                return error < math.inf and admit(formula)
-            is_within = admit(formula, error) or admit(formula, judge.unexplained(formula))
-            return is_within and judge.is_sound(formula)
-
-        return list(filter(is_admitted, dict.fromkeys(map(self.constraints.mended, candidates))))
+    def _finish(self, seconds: float) -> Finish:
+        return Finish(self._polisher, self.constraints, self._given, self._hard, seconds)
 
     def _without_guards(self, formula: Formula) -> Formula:
         return formula if self._settings.function_set.can_write(formula) else unguarded(formula)
-
-    def _faithful(self, candidates: list[Formula], selection: Selection) -> list[Formula]:
-        """Drop any that fits the cross-fitted effects, and not those that `predict` will use."""
-        if not self._rows.effects:
-            return candidates
-        rows, error = selection.sample.as_predicted(), selection.judge.error
-        ranked = selection.ranked(candidates)
-        return [
-            each
-            for each in ranked
-            if self._yardstick.unexplained(each, rows) < _UNFAITHFUL * error(each) + 1e-12
-        ]
-
-    def _is_unsettled(self, formula: Formula) -> bool:
-        return len(formula.numbers) <= MOST_NUMBERS and formula not in self._given
 
     def _next_turn(self) -> Strategy:
         """Pick the strategy that is furthest behind its share of the generations."""

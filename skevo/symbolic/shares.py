@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from skevo.formulas.evaluation import evaluate
-from skevo.formulas.formula import variable
+from skevo.formulas.formula import Formula, variable
 from skevo.formulas.printing import to_text
-from skevo.formulas.terms import terms_of
+from skevo.formulas.terms import terms_of, unguarded
 from skevo.kernels.arrays import Doubles
 from skevo.symbolic.front import Entry
 
@@ -18,14 +18,18 @@ def term_shares(entry: Entry, texts: Sequence[str], inputs: Doubles) -> pd.DataF
     """Tabulate the terms that vary, given a row of `inputs` for each of the formula's features."""
     places = {feature: variable(place) for place, feature in enumerate(entry.formula.variables)}
 
-    def values(is_whole: bool) -> Doubles:
-        terms = [entry.formula] if is_whole else terms_of(entry.formula)
+    def values(terms: list[Formula]) -> Doubles:
         return np.array([evaluate(term.substitute(places), inputs) for term in terms])
 
-    each, shown = values(False), terms_of(entry.rounded)
-    is_defined = np.isfinite(values(True)[0])
+    core = unguarded(entry.formula)
+    rounded = core.with_numbers(entry.rounded.numbers)  # The guards' numbers come last.
+    each, shown, is_defined = (
+        values(terms_of(core)),
+        terms_of(rounded),
+        np.isfinite(values([core])[0]),
+    )
     if not np.isfinite(each[:, is_defined]).all():  # A factor is negative, so has no logarithm.
-        each, shown = values(True), [entry.rounded]
+        each, shown = values([core]), [rounded]
     centred = each[:, is_defined] - each[:, is_defined].mean(axis=1, keepdims=True)
     whole = centred.sum(axis=0) / np.abs(centred).max(initial=0.0)
     table = pd.DataFrame(

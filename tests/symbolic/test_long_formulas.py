@@ -143,3 +143,9 @@ def test_the_terms_add_up_and_share_out_the_variance(clean):
     )
     assert terms.spread.to_numpy() == pytest.approx(values.std(axis=1), rel=0.01)
     assert model.select(0).terms(X).empty
+
+
+def test_a_fitted_limit_is_a_term_and_no_guard(table):
+    X = table()
+    model = PORTSRegressor(template="max({a}*b + c, {least})").fit(X, (1.3 * X.b + X.c).clip(5.37))
+    assert model.terms(X).term.tolist() == [model.formula_]

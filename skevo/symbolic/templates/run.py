@@ -19,9 +19,10 @@ from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State, read_array, read_state, read_text
+from skevo.symbolic.finishing import GRACE_SECONDS, HURRIED_ROWS, SHORT_TIME
 from skevo.symbolic.front import Front
 from skevo.symbolic.polishing.curve_fit import QUICK
-from skevo.symbolic.run import GRACE_SECONDS, HURRIED_ROWS, SHORT_TIME, FormulaRun
+from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.candidates import Candidates
 from skevo.symbolic.templates.parts import argument_texts, start_part
@@ -203,8 +204,7 @@ class TemplateRun:
         """Try the parts' best formulas together, and then each other one beside the best so far."""
         candidates, deadline, offers = self._candidates, now() + max(seconds, GRACE_SECONDS), {}
         for name, run in self._parts.items():
-            selection, formulas = run.shortlist(seconds, deadline)
-            offers[name] = list(selection.ranked(formulas))[:n_offered]
+            offers[name] = run.best_formulas(min(seconds, deadline - now()))[:n_offered]
         self._try(Filling(present.values, {name: each[0] for name, each in offers.items()}), True)
         for name, formulas in offers.items():
             bodies = present.bodies if len(offers) == 1 else candidates.best().bodies

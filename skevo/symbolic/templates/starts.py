@@ -12,7 +12,7 @@ from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.
-ROWS = 256
+ROWS = 256  # The starts race on so many rows.
 # Of so many starts that are drawn, each stage takes on so many of the best, with this effort.
 _DRAWN = 160
 _STAGES = (
@@ -28,6 +28,7 @@ _SHARE_REDRAWN = 0.6
 _PATIENCE_IF_EASY, _PATIENCE = 3, 12
 # Two optima are as good if their errors are within this share.
 _TIE = 1e-6
+# These shares of the drawn values are negative, and off by up to five decades.
 _SHARE_NEGATIVE, _SHARE_WILD = 0.25, 0.1
 
 

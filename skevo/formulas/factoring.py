@@ -76,6 +76,10 @@ def _variants(formula: Formula, idiom: Idiom) -> Iterator[Formula]:
     """The formula with any one of its sums or products rewritten in any one way."""
     if formula.operator in ("mul", "div"):
         yield from _multiplied_out(formula, idiom)
+    if formula.operator == "div" and any(
+        part.operator == "exp" for part in formula.operands[0].walk()
+    ):
+        yield divided_through(formula, idiom)  # An exponential makes no compound fraction.
     if formula.operator in ("add", "sub"):
         yield from _factored(formula, idiom)
         yield from _grouped(formula, idiom)
@@ -99,7 +103,8 @@ def _multiplied_out(product: Formula, idiom: Idiom) -> Iterator[Formula]:
                     rest = tuple(factor for factor in factors if factor[0] != base)
                     yield call("mul", write_sum({rest: -coefficient}), turned)
                 bracket = write_sum(_each_times(expand(base, idiom), {others: 1.0}))
-                for each in (bracket, *_squares(bracket, idiom), *_factored(bracket, idiom, True)):
+                tidied = *_squares(bracket, idiom), *_grouped(bracket, idiom)
+                for each in (bracket, *tidied, *_factored(bracket, idiom, True)):
                     yield call("mul", coefficient, call("pow", each, power))
 
 

@@ -31,6 +31,7 @@ parse = Parser("abc").parse
         ("2.5*(a*b*c + 1.2)/c", "3/c + 2.5*a*b"),
         ("-a*(b - c)", "a*(c - b)"),
         ("a*b + a*c", "a*(b + c)"),
+        ("b*exp(a)/(exp(2*a) + 1)", "b/(exp(-a) + exp(a))"),
         ("c**2*(a + b)/(b*(a + c**2/b))", "(a + b)/(a*b/c**2 + 1)"),
     ],
 )

@@ -147,5 +147,7 @@ def test_the_terms_add_up_and_share_out_the_variance(clean):
 
 def test_a_fitted_limit_is_a_term_and_no_guard(table):
     X = table()
-    model = PORTSRegressor(template="max({a}*b + c, {least})").fit(X, (1.3 * X.b + X.c).clip(5.37))
+    model = PORTSRegressor(template="max({a}*b + c, {least})").fit(
+        X, (1.3 * X.b + X.c).clip(5.37) + np.sin(99 * X.a) / 99
+    )
     assert model.terms(X).term.tolist() == [model.formula_]

@@ -286,3 +286,8 @@ def test_a_rows_prediction_does_not_depend_on_its_batch(line, seen, asked):
     new = pd.DataFrame({"c": asked, "x": 0.5})
     for found in (*predictions_by_every_route(line, new), line.predict(pd.concat([new] * 6000))):
         assert_allclose(found[:2], [5, 0], atol=1e-9)
+
+
+def test_a_target_of_words_is_referred_to_a_classifier(line):
+    with pytest.raises(ValueError, match=r"text such as 'yes'.*Classifier"):
+        line.fit([[1], [2], [3]], ["yes", "no", "yes"])

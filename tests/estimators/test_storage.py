@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 import skevo
 from skevo.datasets import load_abalone
 from skevo.storage.document import checksum
+from skevo.symbolic.strategies.table import TableStrategy
 from skevo.tables.frames import Frame
 from skevo.tables.preparation import prepare
 
@@ -149,8 +150,8 @@ def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
     run = stored._start(rows, table, 0, stored._fitted)
     assert any(population.values())
     for strategy in run._strategies:
-        linear_model = strategy.name == "table"
-        assert len(strategy.seeds) == len(population.get(strategy.name, [])) + linear_model
+        linear_models = 2 * isinstance(strategy, TableStrategy)
+        assert len(strategy.seeds) == len(population.get(strategy.name, [])) + linear_models
 
 
 def test_a_warm_start_breeds_from_the_stored_population(model, data):

@@ -34,6 +34,25 @@ class Abs(sympy.Abs):
         return sympy.sign(self.args[0], evaluate=False) * self.args[0].diff(symbol)
 
 
+class Max(sympy.Max):
+    """SymPy's own compares its operands at each rebuild, which takes a network minutes."""
+
+    def __new__(cls, *args: Any, **_: Any) -> Any:
+        return _unevaluated(cls, sympy.Max, args)
+
+
+class Min(sympy.Min):
+    """The counterpart of `Max`."""
+
+    def __new__(cls, *args: Any, **_: Any) -> Any:
+        return _unevaluated(cls, sympy.Min, args)
+
+
+def _unevaluated(cls: type, base: Any, args: tuple[Any, ...]) -> Any:
+    are_numbers = all(sympy.sympify(each).is_comparable for each in args)
+    return base(*args) if are_numbers else base.__new__(cls, *args, evaluate=False)
+
+
 class NamedFunction(sympy.Function):
     """A function that keeps its name, and whose class is made on demand by `recipe`."""
 
@@ -58,7 +77,7 @@ def function_class(function: Function) -> Any:
     """
     if function.name == "abs":
         return Abs
-    if own := {"max": sympy.Max, "min": sympy.Min, "pow": sympy.Pow}.get(function.name):
+    if own := {"max": Max, "min": Min, "pow": sympy.Pow}.get(function.name):
         return own
     if function.name in sympy.functions.__all__:
         return getattr(sympy, function.name)

@@ -148,3 +148,11 @@ def test_every_function_differentiates_pickles_and_prints_as_c(function):
     difference = (evaluate(formula, at + 1e-6) - evaluate(formula, at - 1e-6)) / 2e-6
     assert_allclose(sympy.lambdify(x, expression.diff(x))(at[0]), difference, atol=1e-7)
     assert sympy.ccode(expression, strict=True)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("max", 3), ("min", 2)])
+def test_a_limit_is_not_worked_out_again_until_it_holds_numbers(name, expected):
+    x, positive = sympy.Symbol("x"), sympy.Symbol("p", positive=True)
+    expression = to_sympy(call(name, call("add", variable(0), 2), 2), {0: x})
+    assert len(expression.xreplace({x: positive}).args) == 2 and expression.subs(x, 1) == expected
+    assert expression.xreplace({x: positive}).func is expression.func

@@ -49,8 +49,13 @@ class Min(sympy.Min):
 
 
 def _unevaluated(cls: type, base: Any, args: tuple[Any, ...]) -> Any:
-    are_numbers = all(sympy.sympify(each).is_comparable for each in args)
-    return base(*args) if are_numbers else base.__new__(cls, *args, evaluate=False)
+    """Keep the operands in their order, as even sorting them walks the whole network."""
+    operands = [sympy.sympify(each) for each in args]
+    if all(each.is_number and each.is_comparable for each in operands):
+        return base(*operands)
+    made = sympy.Expr.__new__(cls, *operands)
+    made._argset = frozenset(operands)  # SymPy's own constructor sets this too.
+    return made
 
 
 class NamedFunction(sympy.Function):

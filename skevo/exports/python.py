@@ -7,7 +7,12 @@ import ast
 import inspect
 from collections.abc import Sequence
 from textwrap import indent
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import to_statements
 from skevo.formulas.formula import Formula
 from skevo.tables import encoders, time_encoders
@@ -18,26 +23,57 @@ from skevo.tables.times import expected_cells
 
 _STANDARD_MODULES = ("datetime", "math", "zoneinfo")
 
-_PREDICT = '''\
+_REGRESSOR = '''\
+def predict(X):
+    """Predict from a data frame, a dict of columns or a 2-D array."""
+    return outputs(X)[:, 0]
+'''
+
+_CLASSIFIER = '''\
+def predict(X):
+    """Predict the class from a data frame, a dict of columns or a 2-D array."""
+    return {classes}[scores(X).argmax(axis=1)]
+
+
+def predict_proba(X):
+    """Give the probability of each class."""
+    y = scores(X)
+    with np.errstate(over="ignore", under="ignore"):
+        odds = np.exp(y - y.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def decision_function(X):
+    """Give the log-odds of the second of two classes, or else a score for each class."""
+    return outputs(X){only}
+
+
+def scores(X):
+    return {scores}
+'''
+
+_MODULE = """\
 {imports}import numpy as np
 
 
-def predict(X):
-    """Predict from a data frame, a dict of columns or a 2-D array."""
+{interface}
+
+def outputs(X):
 {times}    features = [
 {features}    ]
-    y = np.empty(len(next(iter(X.values()))) if isinstance(X, dict) else len(X))
+    y = np.empty((len(next(iter(X.values()))) if isinstance(X, dict) else len(X), {n_outputs}))
     with np.errstate(all="ignore"):
         for start in range(0, len(y), {block}):
             rows = slice(start, start + {block})
-            y[rows] = model(*(values[rows].astype(float) for values in features))
-    # A row on which the model is undefined gets the training mean.
-    return np.where(np.isfinite(y), y, {fallback!r})
+            for at, values in enumerate(model(*(each[rows].astype(float) for each in features))):
+                y[rows, at] = values
+    # Where the model is undefined, it gives what suits the training rows as a whole.
+    return np.where(np.isfinite(y), y, {fallbacks!r})
 
 
 def model({arguments}):
 {statements}
-    return y
+    return [{outputs}]
 
 
 def find(X, name, position):
@@ -54,15 +90,22 @@ def column(X, name, position, dtype=None):
     if dtype is object:
         cells = cells.to_pylist() if hasattr(cells, "to_pylist") else list(cells)
     return np.asarray(cells, dtype)
-'''
+"""
 
 
 def python_source(
     steps: Sequence[Formula], features: Sequence[int], table: Table, fallback: float
 ) -> str:
-    """Write a module that defines `predict(X)`."""
+    return python_module(Predictor(steps, features, table, (fallback,)))
+
+
+def python_module(predictor: Predictor) -> str:
+    """Write a module that defines `predict(X)`, and a classifier's other methods."""
+    steps, features, table = predictor.steps, predictor.features, predictor.table
+    n_outputs = len(predictor.fallbacks)
+    outputs = ["y"] if n_outputs == 1 else [f"y{index}" for index in range(n_outputs)]
     inputs = [f"x{index}" for index in features]
-    names = [*inputs, *(f"h{index}" for index in range(len(steps) - 1)), "y"]
+    names = [*inputs, *(f"h{index}" for index in range(len(steps) - n_outputs)), *outputs]
     statements = "\n".join(
         statement
         for step, name in zip(steps, names[len(inputs) :], strict=True)
@@ -73,19 +116,39 @@ def python_source(
     times = "".join(_reading(table, at) for at in positions if table.columns[at].holds_times)
     encodings = "".join(f"{_encoding(feature, table)},\n" for feature in used)
     helpers = _sources_called_by(times + encodings)
+    interface = _interface(predictor.classes)
     code = "".join([statements, *helpers])
     imports = "".join(f"import {name}\n" for name in _STANDARD_MODULES if f"{name}." in code)
-    predict = _PREDICT.format(
+    predict = _MODULE.format(
         imports=imports and imports + "\n",
         times=indent(times, " " * 4),
         features=indent(encodings, " " * 8),
         block=BLOCK_ROWS,
-        fallback=fallback,
+        interface=interface,
+        n_outputs=n_outputs,
+        fallbacks=list(map(float, predictor.fallbacks)),
+        outputs=", ".join(outputs),
         arguments=", ".join(inputs),
         statements=indent(statements, " " * 4),
         is_read_by_name="isinstance(X, dict)" + ' or hasattr(X, "columns")' * table.named,
     )
     return "\n\n".join([predict, *helpers])
+
+
+def _interface(classes: NDArray[Any] | None) -> str:
+    if classes is None:
+        return _REGRESSOR
+    labels = [
+        each if isinstance(each, str | int | float) else str(each) for each in classes.tolist()
+    ]
+    if classes.dtype.kind in "mM":
+        labels = list(classes.view(np.int64).tolist())
+    is_binary = len(classes) == 2
+    return _CLASSIFIER.format(
+        classes=f"np.array({labels!r}, {str(classes.dtype)!r})",
+        only="[:, 0]" * is_binary,
+        scores="np.pad(outputs(X), [(0, 0), (1, 0)])" if is_binary else "outputs(X)",
+    )
 
 
 def _reading(table: Table, position: int) -> str:

@@ -16,12 +16,15 @@ _IN_ORDER: dict[str, Callable[..., sympy.Expr]] = {
 }
 
 
-def sympy_expression(steps: Sequence[Formula], features: Sequence[int], table: Table) -> sympy.Expr:
-    """Write the last step, with each earlier one written out wherever it is read."""
+def sympy_expression(
+    steps: Sequence[Formula], features: Sequence[int], table: Table, n_outputs: int = 1
+) -> sympy.Expr | sympy.Tuple:
+    """Write the last step, or the last few, with each earlier one written out where it is read."""
     values = dict(enumerate(feature_expression(table.features[at], table) for at in features))
     for step in steps:
         values[len(values)] = to_sympy(step, values)
-    return values[len(values) - 1]
+    outputs = list(values.values())[-n_outputs:]
+    return outputs[0] if n_outputs == 1 else sympy.Tuple(*outputs)
 
 
 def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:

@@ -1,0 +1,26 @@
+"""All that an export needs to know of a fitted estimator."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from skevo.formulas.formula import Formula
+from skevo.tables.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """A model's steps, whose variables number its `features` first and then the steps.
+
+    The last steps are the outputs, one for each fallback. A regressor has one output. So has a
+    classifier of two classes, whose output is the log-odds of the second. With more classes there
+    is an output for each, and their softmax gives the probabilities.
+    """
+
+    steps: Sequence[Formula]
+    features: Sequence[int]
+    table: Table
+    fallbacks: tuple[float, ...]  # Each stands in for its output on a row where that is not finite.
+    classes: NDArray[Any] | None = None

@@ -13,7 +13,7 @@ LAYERS = [
     {"symbolic", "neat"},
     {"base", "search"},
     {"intervals"},
-    {"exports", "trees", "losses"},
+    {"exports", "trees", "networks", "losses"},
     {"tables"},
     {"formulas", "storage"},
     {"checks"},

@@ -1,5 +1,5 @@
-"""NEAT: networks whose topology evolves, in species that a niching rule weighs.
+"""NEAT on a table: networks whose topology evolves, in species that a niching rule weighs.
 
-`evolution` breeds networks under any fitness, `learning` applies it to a table, and `network` is
-the model that is left.
+`learning` applies the evolution of `skevo.networks` to the rows, and `network` is the model that
+is left.
 """

@@ -7,34 +7,14 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from skevo.formulas.formula import Formula, call, total, variable
+from skevo.formulas.formula import Formula, call, variable
 from skevo.intervals import Calibration, read_calibration
 from skevo.kernels.arrays import Doubles
-from skevo.kernels.jit import kernel
-from skevo.neat.activations import ACTIVATIONS, IDENTITY, NAMES, activate_exactly
-from skevo.neat.evolution.storing import (
-    activations_to_state,
-    compact,
-    read_activations,
-    read_counts,
-)
+from skevo.networks.activations import IDENTITY, NAMES
+from skevo.networks.wiring import Wiring
 from skevo.storage.state import State, read, read_array, read_list, read_state, require
 from skevo.tables.scaling import Scaling
-
-# `predict` computes every node on this many rows, which fit in the cache, before the next ones.
-_ROWS_AT_ONCE = 128
-
-
-class Wiring(NamedTuple):
-    """Nodes are numbered in the order of evaluation: inputs, hidden nodes, the output."""
-
-    activation: NDArray[np.int64]  # Each node but the inputs has an activation and a bias.
-    bias: Doubles
-    source: NDArray[np.int64]  # The links are sorted by their target.
-    target: NDArray[np.int64]
-    weight: Doubles
 
 
 class Limits(NamedTuple):
@@ -107,22 +87,14 @@ class Network:
 
     @property
     def links(self) -> pd.DataFrame:
-        names, (_, _, source, target, weight) = np.array(self._names(), object), self.wiring
-        by_name = {"source": names[source], "target": names[target], "weight": weight}
-        return pd.DataFrame(by_name | {"source_node": source, "target_node": target})
+        return self.wiring.link_table(self._names())
 
     @property
     def steps(self) -> list[Formula]:
         """The inputs' scalings, the other nodes and the limits are formulas of earlier steps."""
-        n_inputs, (activations, biases, *links) = len(self.features), self.wiring
+        n_inputs = len(self.features)
         steps = [self.scaling.formula(index, variable(index)) for index in range(n_inputs)]
-        terms: list[list[Formula]] = [[] for _ in biases]
-        for source, target, weight in zip(*links, strict=True):
-            terms[target - n_inputs].append(call("mul", weight, variable(n_inputs + source)))
-        for activation, bias, summed in zip(activations, biases, terms, strict=True):
-            # The bias may dwarf the terms, so it is added last.
-            z = call("add", total(summed), bias)
-            steps.append(z if activation == IDENTITY else call(ACTIVATIONS[activation], z))
+        steps += self.wiring.steps(n_inputs, first=n_inputs)
         if self.is_logged:
             steps[-1] = call("exp", steps[-1])
         for name, limit in zip(("max", "min"), self.limits, strict=True):
@@ -138,10 +110,7 @@ class Network:
         """Predict rows given as an array of shape (len(features), n_rows)."""
         if len(inputs) != len(self.features):
             raise ValueError(f"The network has {len(self.features)} inputs, not {len(inputs)}.")
-        y = np.empty(inputs.shape[1])
-        values = np.empty((len(inputs) + len(self.wiring.bias), min(len(y), _ROWS_AT_ONCE)))
-        _evaluate(self.wiring, np.ascontiguousarray(self.scaling.apply(inputs), float), values, y)
-        return self.from_output(y)
+        return self.from_output(self.wiring.outputs(self.scaling.apply(inputs), 1)[0])
 
     @np.errstate(over="ignore")
     def from_output(self, sums: Doubles) -> Doubles:
@@ -152,11 +121,7 @@ class Network:
         return {
             "inputs": [texts[feature] for feature in self.features],
             "scaling": scaling_to_state(self.scaling),
-            **activations_to_state(self.wiring.activation),
-            "bias": self.wiring.bias,
-            "source": compact(self.wiring.source),
-            "target": compact(self.wiring.target),
-            "weight": self.wiring.weight,
+            **self.wiring.to_state(),
             "limits": np.array(self.limits),
             "is_logged": self.is_logged,
             "calibration": self.calibration and self.calibration.to_state(texts),
@@ -167,15 +132,9 @@ class Network:
         inputs, known = read_list(state, "inputs", str), {t: at for at, t in enumerate(texts)}
         require(known.keys() >= set(inputs), "an input does not exist")
         require(len(set(inputs)) == len(inputs), "an input is repeated")
-        bias, weight = (read_array(state, key, float, [None]) for key in ("bias", "weight"))
-        require(np.isfinite(bias).all() and np.isfinite(weight).all(), "a weight is not finite")
-        activation = read_activations(state, len(bias))
-        require(len(bias) and activation[-1] == IDENTITY, "the network has no linear output")
-        source, target = (read_counts(state, key, len(weight)) for key in ("source", "target"))
-        in_range = (target >= len(inputs)) & (target < len(inputs) + len(bias)) & (source < target)
-        require(in_range.all() and (np.diff(target) >= 0).all(), "the links form no network")
+        wiring = Wiring.from_state(state, len(inputs))
+        require(wiring.activation[-1:].tolist() == [IDENTITY], "the network has no linear output")
         scaling = scaling_from_state(read_state(state, "scaling"), len(inputs))
-        wiring = Wiring(activation, bias, source, target, weight)
         low, high = read_array(state, "limits", float, [2]).tolist()
         require(low <= high and low < math.inf and high > -math.inf, "the limits hold no number")
         features = [known[text] for text in inputs]
@@ -195,27 +154,3 @@ def scaling_from_state(state: State, n_variables: int) -> Scaling:
     centre, scale = (read_array(state, key, float, [n_variables]) for key in ("centre", "scale"))
     require(np.isfinite([centre, scale]).all() and (scale > 0).all(), "the scaling is unusable")
     return Scaling.of(centre, scale, read_array(state, "squashed", bool, [n_variables]))
-
-
-@kernel
-def _evaluate(wiring: Wiring, inputs: Doubles, values: Doubles, y: Doubles) -> None:
-    for start in range(0, len(y), _ROWS_AT_ONCE):
-        n_rows, link = min(_ROWS_AT_ONCE, len(y) - start), 0
-        for node in range(len(inputs)):
-            for row in range(n_rows):
-                values[node, row] = inputs[node, start + row]
-        for node in range(len(wiring.bias)):
-            sums = values[len(inputs) + node, :n_rows]
-            for row in range(n_rows):
-                sums[row] = 0.0
-            while link < len(wiring.weight) and wiring.target[link] == len(inputs) + node:
-                source, weight = values[wiring.source[link]], wiring.weight[link]
-                for row in range(n_rows):
-                    sums[row] += weight * source[row]
-                link += 1
-            bias = wiring.bias[node]
-            for row in range(n_rows):
-                sums[row] += bias
-            activate_exactly(wiring.activation[node], sums)
-        for row in range(n_rows):
-            y[start + row] = values[len(values) - 1, row]

@@ -10,11 +10,11 @@ from skevo.base.fitted import Fitted
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.checks.parameters import ParameterError, check_choice, check_integer, check_real
 from skevo.losses import read_loss
-from skevo.neat.activations import NAMES
-from skevo.neat.evolution.niching import CRITERIA, RULES
 from skevo.neat.learning.ensemble import Ensemble, species_sizes
 from skevo.neat.network import Network
-from skevo.neat.settings import UNLIMITED, NEATSettings
+from skevo.networks.activations import NAMES
+from skevo.networks.niching import CRITERIA, RULES
+from skevo.networks.settings import UNLIMITED, NEATSettings
 from skevo.storage.state import State
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table

@@ -9,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from skevo import NEATRegressor
-from skevo.neat.activations import NAMES
+from skevo.networks.activations import NAMES
 
 quick = settings(max_examples=12, deadline=None, derandomize=True)
 seeds = st.integers(0, 2**32)

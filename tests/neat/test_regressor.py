@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 
 from skevo import NEATRegressor
 from skevo.datasets import load_auto_mpg, load_housing
-from skevo.neat.evolution.niching import RULES
+from skevo.networks.niching import RULES
 
 SMALL = [
     NEATRegressor(n_runs=3, generations=10, patience=None, random_state=0),

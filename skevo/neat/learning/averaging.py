@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.neat.activations import GAINS, IDENTITY
-from skevo.neat.evolution.genome import BIAS, Genes
-from skevo.neat.network import Network, Wiring
+from skevo.neat.network import Network
+from skevo.networks.activations import GAINS, IDENTITY
+from skevo.networks.genome import BIAS, Genes
+from skevo.networks.wiring import Wiring
 from skevo.tables.scaling import Scaling
 
 

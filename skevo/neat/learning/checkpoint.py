@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from skevo.neat.evolution.genome import Genes
-from skevo.neat.evolution.population import Population
-from skevo.neat.evolution.storing import population_from_state, population_to_state
 from skevo.neat.learning.bags import Bagging
 from skevo.neat.network import scaling_from_state, scaling_to_state
-from skevo.neat.settings import NEATSettings, is_guided
+from skevo.networks.genome import Genes
+from skevo.networks.population import Population
+from skevo.networks.settings import NEATSettings, is_guided
+from skevo.networks.storing import population_from_state, population_to_state
 from skevo.storage.state import State, read, read_list, read_state, require
 from skevo.tables.scaling import Scaling
 

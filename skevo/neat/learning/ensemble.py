@@ -15,9 +15,6 @@ from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.losses import Loss
-from skevo.neat.activations import IDENTITY, LOGISTIC
-from skevo.neat.evolution.genome import Genes
-from skevo.neat.evolution.population import Population, Records, found, new_population
 from skevo.neat.learning.averaging import average
 from skevo.neat.learning.bags import Bagging
 from skevo.neat.learning.calibrating import held_out_errors, training_errors
@@ -32,7 +29,10 @@ from skevo.neat.learning.preparation import prepare, rejoin
 from skevo.neat.learning.samples import RowBlocks
 from skevo.neat.learning.validation import Validation
 from skevo.neat.network import NO_LIMITS, Network
-from skevo.neat.settings import NEATSettings, is_guided
+from skevo.networks.activations import IDENTITY, LOGISTIC
+from skevo.networks.genome import Genes
+from skevo.networks.population import Population, Records, found, new_population
+from skevo.networks.settings import NEATSettings, is_guided
 from skevo.storage.state import State, require
 from skevo.tables.rows import TrainingRows
 

@@ -12,11 +12,11 @@ from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, new_stream
 from skevo.kernels.simd import BLOCK, Lanes, load, store, total, zeros
 from skevo.losses import Loss
-from skevo.neat.activations import GAINS, activate
-from skevo.neat.evolution.genome import GENE, Genes, capacity
-from skevo.neat.evolution.population import Genomes, genome_of
 from skevo.neat.learning.samples import RowBlocks, reweighted
-from skevo.neat.settings import NEATSettings
+from skevo.networks.activations import GAINS, activate
+from skevo.networks.genome import GENE, Genes, capacity
+from skevo.networks.population import Genomes, genome_of
+from skevo.networks.settings import NEATSettings
 
 # A new node reads at most this many sources, the bias aside. It was chosen on the paper's tables.
 MAX_FAN_IN = 5

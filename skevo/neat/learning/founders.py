@@ -7,8 +7,8 @@ from sklearn.linear_model import RidgeCV, ridge_regression
 
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
-from skevo.neat.evolution.genome import BIAS
 from skevo.neat.learning.samples import Indices, RowBlocks, as_table, reweighted
+from skevo.networks.genome import BIAS
 
 # These numbers are rules of thumb.
 _ALPHAS = np.logspace(-6, 4, 21)  # The ridge penalty is one of these.

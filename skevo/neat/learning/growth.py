@@ -9,8 +9,18 @@ from skevo.kernels.arrays import Floats
 from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, below, restart, uniform
 from skevo.kernels.simd import BLOCK, Lanes, load, store, total, zeros
-from skevo.neat.activations import GAINS, activate
-from skevo.neat.evolution.genome import (
+from skevo.neat.learning.evaluation import (
+    MAX_FAN_IN,
+    Buffers,
+    fitness_of,
+    mean_square,
+    score,
+    value_at,
+)
+from skevo.neat.learning.samples import RowBlocks
+from skevo.neat.learning.training import OUTPUT_PENALTY
+from skevo.networks.activations import GAINS, activate
+from skevo.networks.genome import (
     BIAS,
     OUTPUT,
     Genes,
@@ -22,19 +32,9 @@ from skevo.neat.evolution.genome import (
     source_id,
     target_id,
 )
-from skevo.neat.evolution.mutation import draw_activation
-from skevo.neat.evolution.population import Genomes, genome_of
-from skevo.neat.learning.evaluation import (
-    MAX_FAN_IN,
-    Buffers,
-    fitness_of,
-    mean_square,
-    score,
-    value_at,
-)
-from skevo.neat.learning.samples import RowBlocks
-from skevo.neat.learning.training import OUTPUT_PENALTY
-from skevo.neat.settings import NEATSettings
+from skevo.networks.mutation import draw_activation
+from skevo.networks.population import Genomes, genome_of
+from skevo.networks.settings import NEATSettings
 
 # Nodes that read hidden ones get ids from here up, and read only lower ids. Two layers keep the
 # exported expression, which repeats a node wherever it is read, in proportion to the network.

@@ -9,7 +9,6 @@ import numpy as np
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.clock import now
 from skevo.losses import Loss
-from skevo.neat.evolution.genome import Genes
 from skevo.neat.learning.bags import Bagging
 from skevo.neat.learning.calibrating import HeldOut
 from skevo.neat.learning.evaluation import fitness_of, new_buffers, reweighted_for, score
@@ -19,7 +18,8 @@ from skevo.neat.learning.rules.boosting import Booster, Predictions, split_into_
 from skevo.neat.learning.rules.conjunctions import as_genome
 from skevo.neat.learning.samples import Indices, Pool
 from skevo.neat.learning.training import train
-from skevo.neat.settings import UNLIMITED, NEATSettings
+from skevo.networks.genome import Genes
+from skevo.networks.settings import UNLIMITED, NEATSettings
 
 # A refit takes this many times the steps of a generation. On the development tables, more steps
 # gain a little and cost time.

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.losses import Loss
-from skevo.neat.evolution.population import Genomes, Population
-from skevo.neat.evolution.reproduction import reproduce
-from skevo.neat.evolution.species import form_species, record_generation
 from skevo.neat.learning.evaluation import Buffers, reweighted_for, score_all
 from skevo.neat.learning.growth import grow_all
 from skevo.neat.learning.samples import RowBlocks
 from skevo.neat.learning.training import train_champions
-from skevo.neat.settings import NEATSettings
+from skevo.networks.population import Genomes, Population
+from skevo.networks.reproduction import reproduce
+from skevo.networks.settings import NEATSettings
+from skevo.networks.species import form_species, record_generation
 
 
 @dataclass(eq=False)

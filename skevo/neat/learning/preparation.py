@@ -8,12 +8,12 @@ import numpy as np
 from skevo.checks.parameters import check_memory
 from skevo.kernels.simd import BLOCK
 from skevo.losses import Loss
-from skevo.neat.evolution.genome import BIAS, GENE, capacity
 from skevo.neat.learning.founders import Ridge, choose_ridge
 from skevo.neat.learning.samples import Indices, Pool
 from skevo.neat.learning.scaling import candidate_scalings, min_max_scaling
 from skevo.neat.network import Network
-from skevo.neat.settings import NEATSettings, is_guided
+from skevo.networks.genome import BIAS, GENE, capacity
+from skevo.networks.settings import NEATSettings, is_guided
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import hard_rows, stratified_sample
 from skevo.tables.scaling import Scaling

@@ -11,12 +11,12 @@ import numpy as np
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.random import below, restart
 from skevo.kernels.simd import load, store, total, zeros
-from skevo.neat.activations import GAINS, slope
-from skevo.neat.evolution.genome import BIAS, Genes
-from skevo.neat.evolution.population import Population, genome_of
 from skevo.neat.learning.evaluation import Adam, Buffers, fitness_of, forward, score, value_at
 from skevo.neat.learning.samples import RowBlocks
-from skevo.neat.settings import NEATSettings
+from skevo.networks.activations import GAINS, slope
+from skevo.networks.genome import BIAS, Genes
+from skevo.networks.population import Population, genome_of
+from skevo.networks.settings import NEATSettings
 
 f32 = np.float32
 

@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
-from skevo.neat.evolution.genome import Genes
 from skevo.neat.learning.calibrating import HeldOut
 from skevo.neat.learning.evaluation import Buffers, score
 from skevo.neat.learning.samples import Pool
+from skevo.networks.genome import Genes
 
 # On a handful of rows, chance could correct the loss to nothing, so it keeps at least this share.
 # The value is a rule of thumb.

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skevo.neat.activations import NAMES
 from skevo.neat.learning.evaluation import new_buffers, score, score_all
+from skevo.networks.activations import NAMES
 
 
 @pytest.mark.parametrize("activation", NAMES)

@@ -1,8 +1,8 @@
 import pytest
 
-from skevo.neat.evolution.genome import OUTPUT
 from skevo.neat.learning.evaluation import new_buffers
 from skevo.neat.learning.growth import grow_all
+from skevo.networks.genome import OUTPUT
 
 
 def test_mutants_grow_to_a_lower_error_and_stop_at_max_nodes(kit):

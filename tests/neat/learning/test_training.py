@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from skevo.neat.activations import NAMES
-from skevo.neat.evolution.species import form_species
 from skevo.neat.learning.evaluation import new_buffers, score_all
 from skevo.neat.learning.training import find_gradient, train_champions
+from skevo.networks.activations import NAMES
+from skevo.networks.species import form_species
 
 
 def gradient_of(kit, genome, sample, weights):

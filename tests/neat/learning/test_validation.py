@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from skevo.losses import LOSSES
-from skevo.neat.evolution.genome import OUTPUT
 from skevo.neat.learning.evaluation import new_buffers
 from skevo.neat.learning.samples import Pool
 from skevo.neat.learning.validation import Validation
+from skevo.networks.genome import OUTPUT
 from skevo.tables.scaling import Scaling
 
 Y = np.linspace(-1, 3, 100)

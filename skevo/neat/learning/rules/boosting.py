@@ -14,11 +14,11 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.losses import Loss
-from skevo.neat.evolution.population import Records
 from skevo.neat.learning.rules.bins import Bins
 from skevo.neat.learning.rules.steps import steps_and_weights
 from skevo.neat.learning.rules.trees import MOST_LEAVES, grow_tree, new_nursery
 from skevo.neat.learning.samples import Keys, RowBlocks, hashed
+from skevo.networks.population import Records
 
 _FOLDS = 4
 # These two are rules of thumb.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skevo.neat.activations import IDENTITY, RAMP, RELU
-from skevo.neat.evolution.genome import BIAS, GENE, Genes
-from skevo.neat.evolution.population import Records
 from skevo.neat.learning.rules.bins import Bins
+from skevo.networks.activations import IDENTITY, RAMP, RELU
+from skevo.networks.genome import BIAS, GENE, Genes
+from skevo.networks.population import Records
 
 
 class Threshold(NamedTuple):

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, below, new_stream, restart, uniform
-from skevo.neat.evolution.genome import record_type
-from skevo.neat.evolution.population import Records
 from skevo.neat.learning.rules.bins import Bins
+from skevo.networks.genome import record_type
+from skevo.networks.population import Records
 
 # These numbers were chosen on the development tables.
 MOST_LEAVES = 24

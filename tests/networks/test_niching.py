@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from skevo.neat.evolution.genome import OUTPUT
-from skevo.neat.evolution.niching import adjust_fitness
-from skevo.neat.evolution.population import new_population
-from skevo.neat.evolution.reproduction import allot_offspring
+from skevo.networks.genome import OUTPUT
+from skevo.networks.niching import adjust_fitness
+from skevo.networks.population import new_population
+from skevo.networks.reproduction import allot_offspring
 
 SIZES = [6, 3, 1]
 FITNESS = np.array([0.5, 0.8, 0.5, 0.5, 0.5, 0.2, 0.9, 0.9, 0.9, 0.1])

@@ -4,11 +4,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from skevo.neat import evolution
-from skevo.neat.activations import LOGISTIC
-from skevo.neat.evolution.population import found, genome_of, new_population
-from skevo.neat.evolution.reproduction import reproduce
-from skevo.neat.evolution.species import form_species, record_generation
+from skevo import networks
+from skevo.networks.activations import LOGISTIC
+from skevo.networks.population import found, genome_of, new_population
+from skevo.networks.reproduction import reproduce
+from skevo.networks.species import form_species, record_generation
 
 
 def test_children_come_in_proportion_to_fitness_and_the_champion_is_kept(kit):
@@ -49,10 +49,10 @@ def test_a_fitness_in_plain_python_is_all_that_evolution_needs(kit, niching):
 def test_evolution_imports_nothing_about_tables_or_learning():
     imported = {
         node.module
-        for path in Path(evolution.__file__).parent.glob("*.py")
+        for path in Path(networks.__file__).parent.glob("*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.ImportFrom)
     }
-    assert "skevo.neat.evolution.genome" in imported
+    assert "skevo.networks.genome" in imported
     words = "tables", "losses", "learning", "regressor", "sklearn"
     assert not [name for name in imported if any(word in name for word in words)]

@@ -1,4 +1,4 @@
-"""The evolution of networks under any fitness. Nothing here knows what the networks are for.
+"""Networks and their evolution under any fitness. Nothing here knows what they are for.
 
 A caller fills a `new_population` with `found`. In each generation it sets every individual's
 fitness, calls `form_species` and `record_generation`, and then `reproduce` for the next one.

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.neat.activations import NAMES
-from skevo.neat.evolution.genome import (
+from skevo.networks.activations import NAMES
+from skevo.networks.genome import (
     GENE,
     OUTPUT,
     Genes,
@@ -16,9 +16,9 @@ from skevo.neat.evolution.genome import (
     source_id,
     target_id,
 )
-from skevo.neat.evolution.population import Population, genome_of, new_population
-from skevo.neat.evolution.species import find_champions
-from skevo.neat.settings import NEATSettings
+from skevo.networks.population import Population, genome_of, new_population
+from skevo.networks.settings import NEATSettings
+from skevo.networks.species import find_champions
 from skevo.storage.state import State, read, read_array, read_integer, read_list, read_real, require
 
 # The other fields of a species follow from these and from its individuals.

@@ -23,6 +23,7 @@ class NEATSettings(NamedTuple):
     add_node_probability: float
     add_link_probability: float
     prune_probability: float
+    n_outputs: int = 1
     splits_links: bool = True  # If not, the caller adds the nodes.
     mutates_weights: bool = True  # If not, the caller trains the weights.
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skevo.neat.evolution.genome import cross, distance
+from skevo.networks.genome import cross, distance
 
 # Run as plain Python, the random streams wrap around in NumPy's integers.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")

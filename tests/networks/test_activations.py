@@ -3,8 +3,9 @@ import pytest
 
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import call, variable
-from skevo.neat.activations import ACTIVATIONS, NAMES
-from skevo.neat.network import Network, Wiring
+from skevo.neat.network import Network
+from skevo.networks.activations import ACTIVATIONS, NAMES
+from skevo.networks.wiring import Wiring
 from skevo.tables.scaling import Scaling
 
 

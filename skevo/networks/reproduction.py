@@ -2,12 +2,12 @@
 
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.random import Stream, restart, uniform
-from skevo.neat.evolution.genome import cross
-from skevo.neat.evolution.mutation import mutate
-from skevo.neat.evolution.niching import adjust_fitness
-from skevo.neat.evolution.population import Population, Records, genome_of
-from skevo.neat.evolution.stagnation import POPULATION_PATIENCE, share_factor
-from skevo.neat.settings import NEATSettings
+from skevo.networks.genome import cross
+from skevo.networks.mutation import mutate
+from skevo.networks.niching import adjust_fitness
+from skevo.networks.population import Population, Records, genome_of
+from skevo.networks.settings import NEATSettings
+from skevo.networks.stagnation import POPULATION_PATIENCE, share_factor
 
 # Both numbers are those of the original NEAT.
 _COPY_PROBABILITY = 0.25  # This share of the children has one parent instead of two.

@@ -4,7 +4,7 @@ import numpy as np
 
 from skevo.kernels.jit import helper
 from skevo.kernels.random import Stream, below, scramble, uniform
-from skevo.neat.evolution.genome import (
+from skevo.networks.genome import (
     Genes,
     append,
     arrange,
@@ -14,7 +14,7 @@ from skevo.neat.evolution.genome import (
     source_id,
     target_id,
 )
-from skevo.neat.settings import NEATSettings
+from skevo.networks.settings import NEATSettings
 
 # The first two are the original NEAT's. The niching paper is silent on the next three, which were
 # chosen because they reproduce its order of the rules.

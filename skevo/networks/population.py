@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from skevo.kernels.jit import slicing
 from skevo.kernels.random import Stream, new_stream
-from skevo.neat.evolution.genome import GENE, OUTPUT, Genes, capacity, innovation, record_type
-from skevo.neat.settings import NEATSettings
+from skevo.networks.genome import GENE, OUTPUT, Genes, capacity, innovation, record_type
+from skevo.networks.settings import NEATSettings
 
 Records = NDArray[Any]
 

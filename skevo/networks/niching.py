@@ -7,9 +7,9 @@ more, name it in `RULES`, and call it from `adjust_fitness`. The estimator then 
 import numpy as np
 
 from skevo.kernels.jit import helper
-from skevo.neat.evolution.genome import distance
-from skevo.neat.evolution.population import Genomes, Records, genome_of
-from skevo.neat.settings import NEATSettings, is_guided
+from skevo.networks.genome import distance
+from skevo.networks.population import Genomes, Records, genome_of
+from skevo.networks.settings import NEATSettings, is_guided
 
 RULES = ("standard", "rank", "topology", "hybrid")
 STANDARD, RANK, TOPOLOGY, HYBRID = range(len(RULES))

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from skevo.neat.evolution.species import form_species, record_generation
+from skevo.networks.species import form_species, record_generation
 
 # Each genome has one link, so the distance of two is twice the difference of their weights.
 WEIGHTS = [0.0, 1.0, 4.0, 0.5, 5.0, 9.0]

@@ -1,7 +1,7 @@
 """Stagnation: what happens to a species, and to a whole population, that has stopped improving."""
 
 from skevo.kernels.jit import helper
-from skevo.neat.evolution.population import Records
+from skevo.networks.population import Records
 
 # A species that has not improved for this many generations is penalised, as in the niching paper.
 _SPECIES_PATIENCE = 15

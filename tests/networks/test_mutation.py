@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from skevo.neat.evolution.genome import OUTPUT, arrange, count_hidden, target_id
-from skevo.neat.evolution.mutation import add_node, draw_activation, mutate, mutate_weights, prune
+from skevo.networks.genome import OUTPUT, arrange, count_hidden, target_id
+from skevo.networks.mutation import add_node, draw_activation, mutate, mutate_weights, prune
 
 # Run as plain Python, the random streams wrap around in NumPy's integers.
 pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered in scalar")

@@ -3,10 +3,10 @@
 import numpy as np
 
 from skevo.kernels.jit import helper, kernel
-from skevo.neat.evolution.genome import distance
-from skevo.neat.evolution.population import Population, Records, genome_of
-from skevo.neat.evolution.stagnation import record_progress
-from skevo.neat.settings import NEATSettings
+from skevo.networks.genome import distance
+from skevo.networks.population import Population, Records, genome_of
+from skevo.networks.settings import NEATSettings
+from skevo.networks.stagnation import record_progress
 
 
 @kernel

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from skevo.neat.activations import NAMES
-from skevo.neat.evolution.species import form_species, record_generation
-from skevo.neat.evolution.storing import population_from_state, population_to_state
+from skevo.networks.activations import NAMES
+from skevo.networks.species import form_species, record_generation
+from skevo.networks.storing import population_from_state, population_to_state
 
 
 @pytest.fixture

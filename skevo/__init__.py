@@ -4,14 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skevo.neat.classifier import NEATClassifier
     from skevo.neat.regressor import NEATRegressor
     from skevo.saving import load, save
+    from skevo.symbolic.classifiers import PORTSClassifier, SGPClassifier
     from skevo.symbolic.regressors import PORTSRegressor, SGPRegressor
 
-__all__ = ["NEATRegressor", "PORTSRegressor", "SGPRegressor", "load", "save"]
+__all__ = [
+    "NEATClassifier",
+    "NEATRegressor",
+    "PORTSClassifier",
+    "PORTSRegressor",
+    "SGPClassifier",
+    "SGPRegressor",
+    "load",
+    "save",
+]
 
 # Each name is imported on first use, so that `skevo.search` loads no scikit-learn.
 _HOMES = {
+    "NEATClassifier": "skevo.neat.classifier",
+    "PORTSClassifier": "skevo.symbolic.classifiers",
+    "SGPClassifier": "skevo.symbolic.classifiers",
     "NEATRegressor": "skevo.neat.regressor",
     "PORTSRegressor": "skevo.symbolic.regressors",
     "SGPRegressor": "skevo.symbolic.regressors",

@@ -8,17 +8,21 @@ from pathlib import Path
 
 import numpy as np
 
-from skevo.base.regressor import EvolutionaryRegressor
+from skevo.base.estimator import EvolutionaryEstimator
 from skevo.checks.parameters import seed_from
+from skevo.neat.classifier import NEATClassifier
 from skevo.neat.regressor import NEATRegressor
 from skevo.storage.document import from_document, to_document
 from skevo.storage.state import read_text, require
+from skevo.symbolic.classifiers import PORTSClassifier, SGPClassifier
 from skevo.symbolic.regressors import PORTSRegressor, SGPRegressor
 
-_ESTIMATORS = {kind.__name__: kind for kind in (NEATRegressor, PORTSRegressor, SGPRegressor)}
+_REGRESSORS = NEATRegressor, PORTSRegressor, SGPRegressor
+_CLASSIFIERS = NEATClassifier, PORTSClassifier, SGPClassifier
+_ESTIMATORS = {kind.__name__: kind for kind in _REGRESSORS + _CLASSIFIERS}
 
 
-def save(model: EvolutionaryRegressor, path: str | os.PathLike[str]) -> None:
+def save(model: EvolutionaryEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a JSON file.
 
     The file appears whole or not at all, so a failure leaves an earlier one intact. A file that is
@@ -26,7 +30,7 @@ def save(model: EvolutionaryRegressor, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    model : NEATRegressor, PORTSRegressor or SGPRegressor
+    model : any of skevo's regressors and classifiers
         A fitted estimator. A generator as its `random_state` is stored as the fit's seed.
     path : str or path-like
         The file to write or replace.
@@ -37,7 +41,7 @@ def save(model: EvolutionaryRegressor, path: str | os.PathLike[str]) -> None:
             f"save(model, path) stores one of {', '.join(_ESTIMATORS)}, not a {name}. Use pickle "
             "or joblib for a pipeline, a search or a subclass."
         )
-    seed, state = model._fitted.seed, model.__getstate__()
+    seed, state = model._result.seed, model.__getstate__()
     if isinstance(model.random_state, np.random.Generator | np.random.RandomState):
         state["parameters"]["random_state"] = seed
     del state["attributes"]
@@ -46,7 +50,7 @@ def save(model: EvolutionaryRegressor, path: str | os.PathLike[str]) -> None:
     _write_atomically(Path(path), to_document({"estimator": name} | state))
 
 
-def load(path: str | os.PathLike[str]) -> EvolutionaryRegressor:
+def load(path: str | os.PathLike[str]) -> EvolutionaryEstimator:
     """Read an estimator that `save` wrote, in this or any earlier version of skevo.
 
     Parameters
@@ -56,7 +60,7 @@ def load(path: str | os.PathLike[str]) -> EvolutionaryRegressor:
 
     Returns
     -------
-    NEATRegressor, PORTSRegressor or SGPRegressor
+    any of skevo's regressors and classifiers
         The fitted estimator, which `warm_start` can continue.
 
     Raises

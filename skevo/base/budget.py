@@ -1,7 +1,7 @@
-"""Step a run until its budget is spent, and keep its history."""
+"""Step some runs until their budget is spent, and keep their histories."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -49,25 +49,32 @@ class Budget:
 
 
 def run_generations(
-    run: Run, budget: Budget, history: History, n_jobs: int | None, title: str | None
+    runs: Sequence[Run],
+    budget: Budget,
+    histories: Sequence[History],
+    n_jobs: int | None,
+    title: str | None,
 ) -> str:
-    """Step `run` at least once, adding to `history`, and return why it stopped.
+    """Step each run at least once, adding to its history, and return why the last one stopped.
 
     With a `title`, a progress bar is shown.
     """
-    with Threads(n_jobs) as threads, _progress(title, len(history), budget.generations) as show:
+    active, done = list(zip(runs, histories, strict=True)), max(map(len, histories))
+    with Threads(n_jobs) as threads, _progress(title, done, budget.generations) as show:
         while True:
-            started = now()
+            started, done = now(), done + 1
             with interrupt_held():
-                row = run.step(threads)
-                history.append(
-                    {"generation": len(history), **row, "n_evaluations": run.n_evaluations}
-                )
-            show(row["best_loss"])
-            asked = run.finishing_seconds if isinstance(run, SlowToFinish) else 0.0
-            if reason := run.stop_reason or budget.stop_reason(
-                len(history), now() - started, asked
-            ):
+                for run, history in active:
+                    row = run.step(threads)
+                    history.append(
+                        {"generation": len(history), **row, "n_evaluations": run.n_evaluations}
+                    )
+            show(sum(history[-1]["best_loss"] for history in histories) / len(histories))
+            if all(reasons := [run.stop_reason for run, _ in active]):
+                return str(reasons[0])
+            active = [(run, history) for run, history in active if not run.stop_reason]
+            asked = sum(run.finishing_seconds for run in runs if isinstance(run, SlowToFinish))
+            if reason := budget.stop_reason(done, now() - started, asked):
                 return reason
 
 

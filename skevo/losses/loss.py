@@ -33,6 +33,9 @@ class Loss(ABC):
 
     degree: float  # Near 0 it is this power of the residual: 2 if smooth, and 1 at a corner.
     is_logged: bool = False  # If so, the prediction is the exponential of the sum.
+    # A deviance's noise has no size to infer, and its predictions need no floor and no interval.
+    is_deviance: bool = False
+    null_deviance: float = 0.0  # This is its mean under the best constant.
 
     @property
     @abstractmethod

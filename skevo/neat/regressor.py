@@ -1,33 +1,13 @@
-"""The scikit-learn estimator, which checks its parameters and starts an ensemble."""
+"""NEAT for a numeric target."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, ClassVar
-
-import pandas as pd
-
-from skevo.base.fitted import Fitted
+from skevo.base.assembly import assembled
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.checks.parameters import ParameterError, check_choice, check_integer, check_real
-from skevo.losses import read_loss
-from skevo.neat.learning.ensemble import Ensemble, species_sizes
-from skevo.neat.network import Network
-from skevo.networks.activations import NAMES
-from skevo.networks.niching import CRITERIA, RULES
-from skevo.networks.settings import UNLIMITED, NEATSettings
-from skevo.storage.state import State
-from skevo.tables.rows import TrainingRows
-from skevo.tables.table import Table
-
-# These numbers are rules of thumb.
-_HYBRID_SWITCH = 100  # The hybrid rule turns to topology here, if the generations are unlimited.
-# For each second of `max_time`, the members' bags hold at most this many cells in all, which take
-# about a third of that second to prepare. A bag keeps at least so many rows.
-_CELLS_PER_SECOND = 1.5e7
-_FEWEST_ROWS = 256
+from skevo.losses import Loss, read_loss
+from skevo.neat.estimator import NEATEstimator
 
 
-class NEATRegressor(EvolutionaryRegressor):
+@assembled
+class NEATRegressor(NEATEstimator, EvolutionaryRegressor):
     """Regression by neural networks whose topology evolves (NEAT).
 
     By default, an ensemble of small populations grows and trains networks, each member on its own
@@ -39,89 +19,12 @@ class NEATRegressor(EvolutionaryRegressor):
 
     Parameters
     ----------
-    population_size : int, default=5
-        The genomes of each ensemble member.
-    generations : int or None, default=45
-        The most generations, in total over warm starts. None needs `max_time`.
     loss : str, default="squared_error"
         What is minimised: "squared_error", "absolute_error", "quantile", "poisson" or "gamma", as
         in scikit-learn, or an expression of `y` and `prediction`. Under "poisson" and "gamma" the
         prediction is the exponential of the network's sum.
     quantile : float, default=None
         The quantile that `loss="quantile"` predicts, between 0 and 1.
-    niching : {"standard", "rank", "topology", "hybrid"}, default="topology"
-        How fitness is adjusted: by the size of the species, by its rank, by the distance to the
-        champion of the largest species, or by rank for half of `generations` and then topology.
-    rank_criteria : tuple of {"size", "fitness", "growth", "age"}, default=("growth",)
-        What ranks a species.
-    compatibility_threshold : float or "auto", default="auto"
-        The largest distance within a species. "auto" sets it anew in each generation.
-    target_species : int, default=2
-        The number of species that "auto" aims for.
-    add_node_probability : float, default=0.9
-        The chance that a child gets a node, or three if `n_candidates` is over 0.
-    add_link_probability : float, default=0.1
-        The chance that a child gets a link.
-    prune_probability : float, default=0.3
-        The chance that a child loses a weak link, and any node that only fed it.
-    max_nodes : int, default=150
-        The most hidden nodes in a genome.
-    activations : tuple of {"step", "bump", "relu", "logistic", "ramp", "identity"}, \
-default=("step", "bump", "relu")
-        The functions that new nodes choose from.
-    n_candidates : int, default=8
-        A new node is the one of this many random nodes that best explains the residuals. With 0,
-        it splits a random link.
-    training_steps : int, default=24
-        Gradient steps for the champion of each species in each generation, on 64 rows; they grow
-        with the square root of the rows. With 0, weights mutate at random, and nothing is refitted.
-    regularization : float, default=1.0
-        Multiplies the penalty on weights, which follows the noise and the number of rows.
-    n_runs : int, default=24
-        The members of the ensemble: independent populations, whose champions are averaged.
-    validation_fraction : float, default=0.25
-        The share of the rows that each member leaves out of its bag. With 0, or with fewer than ten
-        rows, the training loss decides. A warm start can lower it, but not raise it.
-    max_samples : int or None, default=4096
-        The most rows in a member's bag, besides rare rows that a sample would miss. On a very wide
-        table, a short `max_time` lowers it.
-    patience : int or None, default=12
-        Stop after this many generations without a lower loss.
-    max_rules : int, default=3000
-        The most rules, which are hidden nodes that each mark a conjunction of thresholds. They are
-        added after the evolution if they lower the held-out loss, and never outnumber
-        `n_runs * max_nodes`.
-    max_time : float, default=None
-        A limit in seconds, compiling aside.
-    warm_start : bool, default=False
-        Let `fit` continue the populations of the last fit.
-    n_jobs : int, default=None
-        Threads; None is one, and -1 all cores. The result does not depend on it.
-    random_state : int, RandomState or Generator, default=None
-        Fixes the result.
-    verbose : int, default=0
-        1 shows a progress bar.
-
-    Attributes
-    ----------
-    network_ : Network
-        The model, with the tables `nodes` and `links`, and the `limits` of its predictions.
-    history_ : DataFrame
-        A row for each generation. `loss` is its model's mean loss, out of bag if any rows are left
-        out, and `best_loss` the lowest so far. `n_species` and `largest_species` are means over
-        the members.
-    species_sizes_ : DataFrame
-        The `size` of each `species` of each member, `run`, in each `generation`.
-    complexity_ : int
-        The network's links.
-    n_evaluations_ : int
-        The networks scored.
-    stop_reason_ : str
-        Why the evolution ended.
-    n_features_in_ : int
-        The number of columns.
-    feature_names_in_ : ndarray of str
-        Their names, if they had any.
 
     Examples
     --------
@@ -133,160 +36,8 @@ default=("step", "bump", "relu")
     True
     """
 
-    _published: ClassVar[dict[str, Any]] = {
-        "population_size": 200,
-        "generations": 500,
-        "niching": "standard",
-        "compatibility_threshold": 3.0,
-        "add_node_probability": 0.03,
-        "add_link_probability": 0.08,
-        "prune_probability": 0.0,
-        "activations": ("logistic",),
-        "n_candidates": 0,
-        "training_steps": 0,
-        "regularization": 0.0,
-        "n_runs": 1,
-        "validation_fraction": 0.0,
-        "max_samples": None,
-        "patience": None,
-        "max_rules": 0,
-    }
+    loss: str = "squared_error"
+    quantile: float | None = None
 
-    def __init__(
-        self,
-        *,
-        population_size: int = 5,
-        generations: int | None = 45,
-        loss: str = "squared_error",
-        quantile: float | None = None,
-        niching: str = "topology",
-        rank_criteria: Sequence[str] = ("growth",),
-        compatibility_threshold: float | str = "auto",
-        target_species: int = 2,
-        add_node_probability: float = 0.9,
-        add_link_probability: float = 0.1,
-        prune_probability: float = 0.3,
-        max_nodes: int = 150,
-        activations: Sequence[str] = ("step", "bump", "relu"),
-        n_candidates: int = 8,
-        training_steps: int = 24,
-        regularization: float = 1.0,
-        n_runs: int = 24,
-        validation_fraction: float = 0.25,
-        max_samples: int | None = 4096,
-        patience: int | None = 12,
-        max_rules: int = 3000,
-        max_time: float | None = None,
-        warm_start: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: int = 0,
-    ) -> None:
-        self.population_size = population_size
-        self.generations = generations
-        self.loss = loss
-        self.quantile = quantile
-        self.niching = niching
-        self.rank_criteria = rank_criteria
-        self.compatibility_threshold = compatibility_threshold
-        self.target_species = target_species
-        self.add_node_probability = add_node_probability
-        self.add_link_probability = add_link_probability
-        self.prune_probability = prune_probability
-        self.max_nodes = max_nodes
-        self.activations = activations
-        self.n_candidates = n_candidates
-        self.training_steps = training_steps
-        self.regularization = regularization
-        self.n_runs = n_runs
-        self.validation_fraction = validation_fraction
-        self.max_samples = max_samples
-        self.patience = patience
-        self.max_rules = max_rules
-        self.max_time = max_time
-        self.warm_start = warm_start
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-
-    @property
-    def network_(self) -> Network:
-        """The fitted network, with its `nodes` and `links` under the columns' names."""
-        network, features = self._model, self._table.features
-        assert isinstance(network, Network)
-        return replace(network, labels=[features[index].label for index in network.features])
-
-    @property
-    def species_sizes_(self) -> pd.DataFrame:
-        """The `size` of each `species` of each member, `run`, in each `generation`."""
-        return species_sizes(self._fitted)
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        read_loss(self.loss, self.quantile)
-        self._settings(n_features=0)
-
-    def _start(
-        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
-    ) -> Ensemble:
-        settings = self._settings(len(rows.X))
-        if self.max_time is not None and self.max_samples is not None:
-            n_rows = _CELLS_PER_SECOND * self.max_time / (settings.n_members * settings.n_inputs)
-            limit = min(settings.max_samples, max(n_rows, _FEWEST_ROWS))
-            settings = settings._replace(max_samples=int(limit))
-        loss = read_loss(self.loss, self.quantile).for_target(rows.y, rows.weight)
-        return Ensemble(rows, table.texts, settings, loss, seed, previous)
-
-    @staticmethod
-    def _model_from_state(state: State, texts: Sequence[str]) -> Network:
-        return Network.from_state(state, texts)
-
-    def _settings(self, n_features: int) -> NEATSettings:
-        check_choice("niching", self.niching, RULES)
-        threshold, is_steered = self.compatibility_threshold, False
-        if isinstance(threshold, str):
-            check_choice("compatibility_threshold", threshold, ["auto"])
-            threshold, is_steered = 0.0, True
-        n_candidates = check_integer("n_candidates", self.n_candidates, 0)
-        training_steps = check_integer("training_steps", self.training_steps, 0, 10**9)
-        return NEATSettings(
-            n_inputs=n_features + 1,
-            population_size=int(self.population_size),
-            max_nodes=check_integer("max_nodes", self.max_nodes, 0),
-            activations=_as_bits("activations", self.activations, NAMES),
-            niching=RULES.index(self.niching),
-            rank_criteria=_as_bits("rank_criteria", self.rank_criteria, CRITERIA),
-            hybrid_switch=int(self.generations) // 2 if self.generations else _HYBRID_SWITCH,
-            compatibility_threshold=check_real("compatibility_threshold", threshold, 0),
-            target_species=check_integer("target_species", self.target_species, 1) * is_steered,
-            add_node_probability=self._probability("add_node_probability"),
-            add_link_probability=self._probability("add_link_probability"),
-            prune_probability=self._probability("prune_probability"),
-            splits_links=n_candidates == 0,
-            mutates_weights=training_steps == 0,
-            n_candidates=n_candidates,
-            training_steps=training_steps,
-            regularization=check_real("regularization", self.regularization, 0, 1e9),
-            n_members=check_integer("n_runs", self.n_runs, 1),
-            validation_fraction=check_real("validation_fraction", self.validation_fraction, 0, 0.9),
-            max_samples=self._limit("max_samples"),
-            patience=self._limit("patience"),
-            max_rules=check_integer("max_rules", self.max_rules, 0),
-        )
-
-    def _probability(self, name: str) -> float:
-        return check_real(name, getattr(self, name), 0, 1)
-
-    def _limit(self, name: str) -> int:
-        value = getattr(self, name)
-        return UNLIMITED if value is None else min(check_integer(name, value, 1), UNLIMITED)
-
-
-def _as_bits(name: str, chosen: Any, choices: Sequence[str]) -> int:
-    """Set a bit for each of `choices` that is among `chosen`, a name or a collection of names."""
-    names = [chosen] if isinstance(chosen, str) else chosen
-    if not isinstance(names, list | tuple | set | frozenset) or not names:
-        raise ParameterError(f"{name} must be a tuple of one or more of {choices}, not {chosen!r}.")
-    for each in names:
-        check_choice(f"Each of {name}", each, choices)
-    return sum(1 << position for position, choice in enumerate(choices) if choice in names)
+    def _loss(self) -> Loss:
+        return read_loss(self.loss, self.quantile)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from skevo.plotting.canvas import axes_or_new
-from skevo.symbolic.estimator import TreeRegressor
+from skevo.symbolic.regressors import TreeRegressor
 from skevo.tables.frames import Frame
 
 _CURVE_POINTS, _LONGEST_TITLE = 400, 80

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from skevo.formulas.formula import Formula, call
 from skevo.formulas.terms import negated
 from skevo.plotting.canvas import axes_or_new, scale_for
-from skevo.symbolic.estimator import TreeRegressor
+from skevo.symbolic.estimator import TreeEstimator
 from skevo.trees.text import Tree
 
 _SIGNS = {"add": "+", "mul": "\N{MULTIPLICATION SIGN}", "div": "\N{DIVISION SIGN}", "pow": "^"}
@@ -18,7 +18,7 @@ _LONGEST_LABEL, _LONGEST_TERM = 28, 70
 _INCHES_PER_LEAF, _INCHES_PER_LEVEL = 0.24, 0.6
 
 
-def plot_formula(model: TreeRegressor | Tree, ax: Axes | None = None) -> Axes:
+def plot_formula(model: TreeEstimator | Tree, ax: Axes | None = None) -> Axes:
     """Draw a formula as a tree, with the root on the left and operands from top to bottom.
 
     Parameters
@@ -54,7 +54,7 @@ def plot_formula(model: TreeRegressor | Tree, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _as_tree(model: TreeRegressor) -> Tree:
+def _as_tree(model: TreeEstimator) -> Tree:
     """A run of sums, or of products, is one node."""
     features, entry = model._table.features, model._front.entry
 
@@ -75,7 +75,7 @@ def _as_tree(model: TreeRegressor) -> Tree:
     return convert(entry.rounded)
 
 
-def plot_terms(model: TreeRegressor, X: Any, ax: Axes | None = None) -> Axes:
+def plot_terms(model: TreeEstimator, X: Any, ax: Axes | None = None) -> Axes:
     """Draw each term's share of the formula's variance, as `model.terms(X)` gives it.
 
     Parameters
@@ -103,7 +103,7 @@ def _shortened(text: str, longest: int) -> str:
     return text[: longest - 1] + "…" if len(text) > longest else text
 
 
-def plot_front(model: TreeRegressor, ax: Axes | None = None) -> Axes:
+def plot_front(model: TreeEstimator, ax: Axes | None = None) -> Axes:
     """Draw the training loss of the best formula of each size, and mark the chosen one.
 
     Parameters

@@ -3,13 +3,13 @@
 from matplotlib.axes import Axes
 from sklearn.utils.validation import check_is_fitted
 
-from skevo.base.regressor import EvolutionaryRegressor
+from skevo.base.estimator import EvolutionaryEstimator
 from skevo.plotting.canvas import axes_or_new, scale_for
 from skevo.search import Result
 
 
 def plot_history(
-    model: EvolutionaryRegressor | Result, ax: Axes | None = None, label: str | None = None
+    model: EvolutionaryEstimator | Result, ax: Axes | None = None, label: str | None = None
 ) -> Axes:
     """Draw the best loss or fitness so far, generation by generation.
 

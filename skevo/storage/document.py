@@ -80,7 +80,10 @@ def _from_json(value: Any) -> Any:
     entries = {key: _from_json(item) for key, item in value.items()}
     if "$dict" in entries:
         pairs = read_list(entries, "$dict", list)
-        require(all(len(p) == 2 and isinstance(p[0], str | int) for p in pairs), "a key is wrong")
+        require(
+            all(len(p) == 2 and isinstance(p[0], str | int | float) for p in pairs),
+            "a key is wrong",
+        )
         return dict(pairs)
     if "$tuple" in entries:
         return tuple(read(entries, "$tuple", list))

@@ -22,6 +22,7 @@ from skevo.tables.rows import TrainingRows
 # A corner's curvature is averaged over this many typical residuals, times n**(-1/3). For a median
 # this triangular kernel is about as wide as the flat one of Hall and Sheather.
 _BANDWIDTH = 5.0
+_SMALL_STEP = 1e-3
 
 
 class Constant(NamedTuple):
@@ -110,6 +111,7 @@ def _under_loss(fit: CurveFit, residuals: Doubles, n: float) -> tuple[Doubles, D
     """Give each row's curvature of the loss, and the square of its slope."""
     loss, rows = fit.yardstick.loss, fit.rows
     step = _BANDWIDTH * n ** (-1 / 3) * np.median(np.abs(residuals)) + 1e-14
+    step = _SMALL_STEP if loss.is_deviance else step  # Its residuals are never small.
     above, own, below = (loss.values(residuals + each, rows.y) for each in (step, 0.0, -step))
     curvature = np.nan_to_num((above - 2 * own + below) / (2 * step**2))
     if loss.degree == 1:  # At a cusp, the slope would have no bound.

@@ -1,30 +1,29 @@
-"""What the two tree regressors share: everything but the way they recombine trees."""
+"""What the tree estimators share: everything but their target and the way they recombine trees."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
+from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fitted
-from skevo.base.regressor import EvolutionaryRegressor
 from skevo.checks.parameters import check_integer
 from skevo.exports.latex import to_latex
 from skevo.formulas.function_set import FunctionSet
+from skevo.formulas.functions import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Function
 from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import to_text
 from skevo.formulas.source import Source
-from skevo.losses import read_loss
-from skevo.losses.noise import Noise
+from skevo.losses import Loss
 from skevo.search.methods import Method
 from skevo.storage.state import State
 from skevo.symbolic.constants import Constant
-from skevo.symbolic.front import Entry, Front
+from skevo.symbolic.front import Front
 from skevo.symbolic.knowledge.monotonic import check_trends, read_trends
-from skevo.symbolic.knowledge.units import Units, check_units
 from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.shares import term_shares
@@ -52,52 +51,102 @@ class FormulaText(str):
         return str, (str(self),)
 
 
-class TreeRegressor(EvolutionaryRegressor):
-    function_set: Sequence[str]
-    max_size: int
-    max_depth: int
-    tournament_size: int
-    loss: str
-    quantile: float | None
-    template: str | None
-    units: Mapping[str, str] | Sequence[str] | None
-    target_unit: str | None
-    monotonic_cst: Mapping[str, int] | Sequence[int] | None
-    initial_formulas: Sequence[str]
-    least_squares: bool
-    constant_steps: int
-    parsimony: float
-    mutant_share: float
-    restart_after: int | None
+class TreeEstimator(EvolutionaryEstimator):
+    """Evolves a formula.
+
+    Parameters
+    ----------
+    population_size : int, default=250
+        The trees made in each generation.
+    generations : int or None, default=300
+        The total over warm starts. None runs until `max_time`.
+    function_set : tuple of str, default=the first thirteen
+        From add, sub, mul, div, square, sqrt, exp, log, sin, cos, tanh, abs, asin, pow, max, min,
+        step, atan, erf, and the paper's protected pdiv and rlog; or a definition of one or
+        two arguments, such as "gauss(x) = exp(-x**2)". Coefficients bring +, - and * in any case.
+    max_size : int, default=150
+        A hard limit on `complexity_`, up to 2000.
+    max_depth : int, default=12
+        A hard limit on the formula's depth, up to 50. A run of sums or of products is one level.
+    tournament_size : int, default=3
+    template : str, default=None
+        A form to keep, such as "{a}*exp(-{k=0.1}*t) + {f}(load, speed)". Braces hold a
+        constant, with or without a start, or a part that is evolved from the columns after it.
+    monotonic_cst : dict or list of int, default=None
+        1 if the prediction must never fall as that column rises, and -1 if it must never rise. It
+        is proved for the whole box of the training ranges.
+    initial_formulas : tuple of str, default=()
+        Formulas to start from, written like `formula_`. Their numbers are refitted.
+    least_squares : bool, default=True
+        Solve for the weights of each tree's terms, keep the best distinct trees, and simplify the
+        result. If False, trees are scored as they stand, and `constant_steps` and `mutant_share`
+        do not apply.
+    constant_steps : int, default=4
+        Levenberg-Marquardt steps on the constants of each promising tree.
+    parsimony : float, default=1.0
+        Scales what a node must earn. Higher gives shorter formulas; 0 chooses the lowest loss.
+    mutant_share : float, default=0.75
+        The share of children made by the mutation step, not by recombination.
+    restart_after : int or None, default=100
+        Start a population afresh after so many of its generations without progress.
+
+    Attributes
+    ----------
+    formula_ : str
+    pareto_front_ : DataFrame
+        The `complexity`, training `loss` and `formula` of the best formula of each size, the
+        `criterion` by which the lowest was picked, and which one is `chosen`.
+    constants_ : DataFrame
+        A row for each fitted number, by name: its `value`, its `std_error` and any `unit`.
+    complexity_ : int
+        The operators, variables and numbers in `formula_`.
+    history_ : DataFrame
+        A row per generation, with the lowest training loss so far in `best_loss`.
+    """
+
+    population_size: int = 250
+    generations: int | None = 300
+    function_set: Sequence[str] = DEFAULT_FUNCTIONS
+    max_size: int = 150
+    max_depth: int = 12
+    tournament_size: int = 3
+    template: str | None = None
+    monotonic_cst: Mapping[str, int] | Sequence[int] | None = None
+    initial_formulas: Sequence[str] = ()
+    least_squares: bool = True
+    constant_steps: int = 4
+    parsimony: float = 1.0
+    mutant_share: float = 0.75
+    restart_after: int | None = 100
+
+    _published: ClassVar[dict[str, Any]] = {
+        "population_size": 500,
+        "generations": 100,
+        "function_set": PAPER_FUNCTIONS,
+        "max_size": 1000,
+        "max_depth": 15,
+        "tournament_size": 4,
+        "least_squares": False,
+        "constant_steps": 0,
+        "parsimony": 0.0,
+        "mutant_share": 0.0,
+        "restart_after": None,
+    }
 
     @property
-    def formula_(self) -> str:
+    def formula_(self) -> Any:
         """The chosen formula, in the columns' names and units, with its numbers rounded."""
-        text = FormulaText(self._write(self._front.entry))
-        text.typeset = partial(to_latex, self._front.entry.rounded, self._table.features)
-        return text
+        return self._by_class(_formula_text)
 
     @property
     def pareto_front_(self) -> pd.DataFrame:
         """The best formula of each size, where it beats all smaller ones."""
-        rows = [
-            (entry.formula.size, entry.loss, self._write(entry), entry.criterion)
-            for entry in self._front.entries
-        ]
-        front = pd.DataFrame(rows, columns=["complexity", "loss", "formula", "criterion"])
-        return front.assign(chosen=front.index == self._front.chosen)
-
-    @property
-    def noise_(self) -> Noise:
-        """The scatter of the training target around the chosen formula."""
-        return self._front.entry.noise
+        return self._stacked(_front_table)
 
     @property
     def constants_(self) -> pd.DataFrame:
         """The chosen formula's fitted numbers, with their standard errors given its form."""
-        table = pd.DataFrame(self._front.entry.constants, columns=Constant._fields)
-        table = table.astype({"value": float, "std_error": float}).set_index("name")
-        return table if table["unit"].any() else table.drop(columns="unit")
+        return self._stacked(_constants_table)
 
     def terms(self, X: Any) -> pd.DataFrame:
         """Tabulate the formula's terms, with each one's share of its variance on some rows.
@@ -115,12 +164,16 @@ class TreeRegressor(EvolutionaryRegressor):
             Each `term`, its `share` and its `spread`, which is its standard deviation. A share is
             the term's covariance with the sum, over the sum's variance, so they add up to 1.
         """
-        front, frame = self._front, Frame(X)
+        frame = Frame(X)
         self._check_columns(X, frame)
-        inputs = np.hstack(list(self._table.blocks(frame, front.features)))
-        return term_shares(front.entry, self._table.texts, inputs)
 
-    def to_latex(self) -> str:
+        def tabulate(fitted: Fitted) -> pd.DataFrame:
+            inputs = np.hstack(list(fitted.table.blocks(frame, fitted.model.features)))
+            return term_shares(_front_of(fitted).entry, fitted.table.texts, inputs)
+
+        return self._stacked(tabulate)
+
+    def to_latex(self) -> Any:
         """Write the formula in LaTeX, rounded like `formula_`.
 
         Returns
@@ -128,13 +181,13 @@ class TreeRegressor(EvolutionaryRegressor):
         str
             Maths, without delimiters, that needs no package. Names are upright text, escaped.
         """
-        return to_latex(self._front.entry.rounded, self._table.features)
+        return self._by_class(lambda fitted: _formula_text(fitted).typeset())
 
     def __str__(self) -> str:
         """Give the parameters, as `repr` does, and the formula once there is one."""
         if not self.__sklearn_is_fitted__():
             return repr(self)
-        return f"{self!r}\ny = {self.formula_}"
+        return f"{self!r}\n{self._equations()}"
 
     def select(self, row: int) -> Self:
         """Make a fitted copy that predicts with, and exports, another row of `pareto_front_`.
@@ -148,26 +201,30 @@ class TreeRegressor(EvolutionaryRegressor):
         -------
         estimator
         """
-        n_rows = len(self._front.entries)
-        chosen = check_integer("row", row, -n_rows, n_rows - 1) % n_rows
-        selected = object.__new__(type(self))
-        selected.__dict__.update(vars(self))
-        selected._adopt(replace(self._fitted, model=replace(self._front, chosen=chosen)))
-        return selected
+        outputs = list(self._result.outputs)
+        rows = [
+            (at, own) for at, o in enumerate(outputs) for own in range(len(_front_of(o).entries))
+        ]
+        at, chosen = rows[check_integer("row", row, -len(rows), len(rows) - 1)]
+        outputs[at] = replace(outputs[at], model=replace(_front_of(outputs[at]), chosen=chosen))
+        return self._with(replace(self._result, outputs=tuple(outputs)))
 
     @abstractmethod
     def _method(self) -> Method: ...
 
+    @abstractmethod
+    def _loss(self, defined: Iterable[Function]) -> Loss: ...
+
+    @abstractmethod
+    def _equations(self) -> str:
+        """Write the formula with what it stands for."""
+
     @property
     def _front(self) -> Front:
-        assert isinstance(self._model, Front)
-        return self._model
-
-    def _write(self, entry: Entry) -> str:
-        return to_text(entry.rounded, self._table.texts)
+        return _front_of(self._fitted)
 
     def _settings(self) -> TreeSettings:
-        function_set, is_auto = FunctionSet.named(self.function_set), str(self.loss) == "auto"
+        function_set = FunctionSet.named(self.function_set)
         return TreeSettings(
             method=self._method(),
             population_size=self.population_size,
@@ -177,10 +234,8 @@ class TreeRegressor(EvolutionaryRegressor):
             function_set=function_set,
             max_size=self.max_size,
             max_depth=self.max_depth,
-            loss=read_loss(
-                "squared_error" if is_auto else self.loss, self.quantile, function_set.defined
-            ),
-            infers_noise=is_auto,
+            loss=self._loss(function_set.defined),
+            infers_noise=False,
             least_squares=self.least_squares,
             constant_steps=self.constant_steps,
             parsimony=self.parsimony,
@@ -197,7 +252,6 @@ class TreeRegressor(EvolutionaryRegressor):
                 raise ValueError("A template fixes the form, so it takes no initial_formulas.")
         if self.monotonic_cst is not None:
             check_trends(self.monotonic_cst)
-        check_units(self.units, self.target_unit)
         self._settings()
 
     def _wanted_features(self) -> Collection[Hashable]:
@@ -209,8 +263,6 @@ class TreeRegressor(EvolutionaryRegressor):
         settings = replace(settings, loss=settings.loss.for_target(rows.y, rows.weight))
         if self.monotonic_cst is not None:
             settings = replace(settings, trends=read_trends(self.monotonic_cst, table))
-        if self.units is not None or self.target_unit is not None:
-            settings = replace(settings, units=Units.read(self.units, self.target_unit, table))
         return settings
 
     def _start(
@@ -240,3 +292,36 @@ class TreeRegressor(EvolutionaryRegressor):
     @staticmethod
     def _model_from_state(state: State, texts: Sequence[str]) -> Front:
         return Front.from_state(state, texts)
+
+
+def _front_of(fitted: Fitted) -> Front:
+    assert isinstance(fitted.model, Front)
+    return fitted.model
+
+
+def _formula_text(fitted: Fitted) -> FormulaText:
+    formula = _front_of(fitted).entry.rounded
+    text = FormulaText(to_text(formula, fitted.table.texts))
+    text.typeset = partial(to_latex, formula, fitted.table.features)
+    return text
+
+
+def _front_table(fitted: Fitted) -> pd.DataFrame:
+    front = _front_of(fitted)
+    rows = [
+        (
+            entry.formula.size,
+            entry.loss,
+            to_text(entry.rounded, fitted.table.texts),
+            entry.criterion,
+        )
+        for entry in front.entries
+    ]
+    table = pd.DataFrame(rows, columns=["complexity", "loss", "formula", "criterion"])
+    return table.assign(chosen=table.index == front.chosen)
+
+
+def _constants_table(fitted: Fitted) -> pd.DataFrame:
+    table = pd.DataFrame(_front_of(fitted).entry.constants, columns=Constant._fields)
+    table = table.astype({"value": float, "std_error": float}).set_index("name")
+    return table if table["unit"].any() else table.drop(columns="unit")

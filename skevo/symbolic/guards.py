@@ -41,9 +41,8 @@ class Guards:
     @staticmethod
     def are_allowed(settings: TreeSettings) -> bool:
         """With abs, max and min are only a shorter way to write what could be written anyway."""
-        return settings.least_squares and (
-            settings.function_set.has("abs") or settings.function_set.has("max", "min")
-        )
+        can_write = settings.function_set.has("abs") or settings.function_set.has("max", "min")
+        return can_write and settings.least_squares and not settings.loss.is_deviance
 
     def around(self, formula: Formula, unexplained: float) -> Formula:
         """Add those that a formula needs. A law is left to go where it will, beyond the rows."""

@@ -105,6 +105,8 @@ class Judge:
 
     def unexplained(self, formula: Formula) -> float:
         """Give the share of the variance that is left, with the rows weighted by its noise."""
+        if self._settings.loss.is_deviance:
+            return self.error(formula)
         noise, sample = self.noise_and_deviance(formula)[0], self._sample
         return noise.unexplained(sample.y, self.predictions(formula), sample.weight)
 

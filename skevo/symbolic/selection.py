@@ -96,9 +96,10 @@ class Selection:
         errors = standard_errors(curve, rows, self.yardstick, noise, n_measurements)
         constants = list_constants(curve, errors, self.settings.units)
         digits = supported_digits(formula, self.sample, noise, curve.values)
-        calibration = calibrator(
-            formula, noise, len(curve.values), unguarded(formula) in self.given
-        )
+        calibration = None
+        if not self.settings.loss.is_deviance:
+            is_given = unguarded(formula) in self.given
+            calibration = calibrator(formula, noise, len(curve.values), is_given)
         loss = self.yardstick.in_units(error)
         return Entry(formula, loss, digits, criterion, noise, constants, calibration)
 

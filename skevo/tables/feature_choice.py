@@ -208,7 +208,7 @@ def _warn_of_text(columns: list[Column], parsed: list[Parsed], features: list[Fe
                 variants.append(f"{[cells.values[code] for code in group]} in {column.name!r}")
     if left_out:
         message = f"The text in {left_out} is left out, as it identifies rows, is constant, or "
-        warnings.warn(f"{message}repeats another column. See ignored_columns_.", stacklevel=5)
+        warnings.warn(f"{message}repeats another column. See ignored_columns_.", stacklevel=6)
     if variants:
         message = f"Categories that differ only in spelling are kept apart: {'; '.join(variants)}."
-        warnings.warn(f"{message} If they mean the same, spell them alike.", stacklevel=5)
+        warnings.warn(f"{message} If they mean the same, spell them alike.", stacklevel=6)

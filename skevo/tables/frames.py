@@ -120,22 +120,26 @@ def _declared_order(series: nw.Series[Any]) -> list[Any] | None:
     return dictionary.dictionary.drop_null().to_pylist() if dictionary.type.ordered else None
 
 
-def read_target(y: Any, n_rows: int) -> Doubles:
-    """Give the target as finite floats."""
+def target_cells(y: Any, wrapper: str) -> NDArray[Any]:
+    """Give the target as one column. The `wrapper` is scikit-learn's cure for more."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None.")
     cells: NDArray[Any] = np.asarray(cells_of(y, "y"))
     if cells.ndim == 2 and cells.shape[1] > 1:
         raise ValueError(
             f"y should be a 1d array, but has {cells.shape[1]} columns. To fit a model to each "
-            "target, wrap the estimator in sklearn.multioutput.MultiOutputRegressor."
+            f"target, wrap the estimator in sklearn.multioutput.{wrapper}."
         )
-    if cells.ndim != 1:
-        cells = column_or_1d(cells, warn=True)
+    return cells if cells.ndim == 1 else column_or_1d(cells, warn=True)
+
+
+def read_target(y: Any, n_rows: int) -> Doubles:
+    """Give the target as finite floats."""
+    cells = target_cells(y, "MultiOutputRegressor")
     if cells.dtype.kind in "OUS" and (labels := _labels(cells)):
         raise ValueError(
             f"y holds text such as {labels[0]!r}, and a regressor predicts numbers. To predict "
-            "classes, use a classifier such as sklearn.ensemble.HistGradientBoostingClassifier."
+            "classes, use PORTSClassifier, SGPClassifier or NEATClassifier."
         )
     return _read_complete(cells, "y", n_rows)
 
@@ -165,18 +169,26 @@ def read_weights(sample_weight: Any, n_rows: int) -> Doubles:
 
 
 def _read_complete(cells: NDArray[Any], what: str, n_rows: int) -> Doubles:
+    check_length(cells, what, n_rows)
+    numbers = as_numbers(cells, what)
+    check_no_gaps(np.isnan(numbers), what)
+    return numbers
+
+
+def check_length(cells: NDArray[Any], what: str, n_rows: int) -> None:
     if cells.shape != (n_rows,):
         raise ValueError(
             f"Found inconsistent numbers of samples: {what} has the shape {cells.shape}, and "
             f"needs one value for each of the {n_rows} rows of X."
         )
-    numbers = as_numbers(cells, what)
-    if (gaps := np.isnan(numbers)).any():
+
+
+def check_no_gaps(gaps: NDArray[np.bool_], what: str) -> None:
+    if gaps.any():
         raise ValueError(
             f"{what} contains NaN: it is missing in {gaps.sum()} row(s), first in row "
             f"{gaps.argmax()}. Drop those rows."
         )
-    return numbers
 
 
 def _as_source(X: Any) -> Any:

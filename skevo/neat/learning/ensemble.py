@@ -158,13 +158,14 @@ class Ensemble:
         # A last pass takes about as long to prepare as the evolution did.
         if is_validated and not self._is_exact and seconds > self._preparing_seconds:
             mixture = self._last_pass(now() + seconds).improve(self._best)
+        held_out = mixture.held_out or self._best_held_out
+        offset = best_offset(held_out, self._loss) if is_validated else 0.0
+        network = self._network(mixture, offset)
+        if self._loss.is_deviance:
+            return network
         if is_validated:
-            held_out = mixture.held_out or self._best_held_out
-            offset = best_offset(held_out, self._loss)
-            network = self._network(mixture, offset)
             errors = held_out_errors(held_out, offset, network)
         else:
-            network = self._network(mixture)
             n_links = network.complexity / len(self._best)
             errors = training_errors(self._rows, network, n_links, self._linear_error)
         return replace(network, calibration=calibrate(errors, bool(self._rows.y.min() >= 0)))

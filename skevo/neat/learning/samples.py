@@ -129,10 +129,12 @@ def reweighted(sample: RowBlocks, residuals: NDArray[Any], loss: Loss) -> RowBlo
     shares, target = np.zeros_like(sample.weight), sample.target.copy()
     target.ravel()[: sample.n_rows] += steps - residuals
     shares.ravel()[: sample.n_rows] = weight / weight.sum()
-    # Penalties follow the mean squared error over the number of observations. Raising that number
-    # cancels what outliers add to the mean, which is otherwise about twice the median.
+    # Penalties follow the mean squared error, up to 1, over the number of observations.
     squares = working * steps**2
-    inflation = np.fmax(squares.mean() / (2 * np.median(squares) + 1e-30), 1)
+    if loss.is_deviance:  # Its noise is known, so that ratio must be 1 over the total weight.
+        inflation = min(sample.flat(sample.weight) @ squares, weight.sum()) + 1e-30
+    else:  # This cancels what outliers add to the mean, which is otherwise twice the median.
+        inflation = np.fmax(squares.mean() / (2 * np.median(squares) + 1e-30), 1)
     return sample._replace(
         target=target, weight=shares, n_observations=sample.n_observations * float(inflation)
     )

@@ -39,11 +39,14 @@ class LossTrees(NamedTuple):
     row_values: Columns
     exponent: float  # This power of the mean loss is the unexplained share.
     is_least_squares: bool
+    is_deviance: bool  # If so, that share is instead the exponential of the mean, less this.
+    null_deviance: float
 
     @classmethod
     def of(cls, loss: Loss, y: Doubles) -> Self:
         row_values = np.array(loss.row_values(y), np.float32).reshape(-1, len(y))
-        return cls(*_trees(loss), row_values, 2 / loss.degree, loss.is_least_squares)
+        flags = loss.is_least_squares, loss.is_deviance
+        return cls(*_trees(loss), row_values, 2 / loss.degree, *flags, loss.null_deviance)
 
 
 @lru_cache(maxsize=8)

@@ -103,13 +103,16 @@ def measure_fit(
                 reweight(registers, jacobian.registers[:order], width, jacobian.loss)
             _add_products(registers, jacobian.registers, order, width, matrix)
     total = max(total, 0.0) if abs(total) < math.inf else math.inf  # Rounding may make it negative.
-    if loss.exponent == 1:
+    if loss.is_deviance:
+        unexplained = slope = np.exp(total - loss.null_deviance)
+    elif loss.exponent == 1:
         return total
-    slope = loss.exponent * total ** (loss.exponent - 1)  # This is the chain rule for the power.
-    for row in range(order):
+    else:
+        unexplained, slope = total**loss.exponent, loss.exponent * total ** (loss.exponent - 1)
+    for row in range(order):  # This is the chain rule.
         for column in range(row + 1):
             matrix[row, column] *= slope
-    return total**loss.exponent
+    return unexplained
 
 
 @helper

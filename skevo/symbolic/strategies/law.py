@@ -104,6 +104,8 @@ class LawStrategy(LeastSquaresStrategy):
     def start(
         cls, rows: TrainingRows, settings: TreeSettings, seed: int, views: list[View]
     ) -> list[Self]:
+        if settings.loss.is_deviance:  # A few labels say too little to show a law.
+            return []
         head = rows.head(cls.search_rows)
         return [
             cls(rows, settings, derive_key(seed, cls.name + view.name), view)

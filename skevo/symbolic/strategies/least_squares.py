@@ -22,7 +22,7 @@ from skevo.symbolic.archive import Archive
 from skevo.symbolic.constraints import box_of
 from skevo.symbolic.description_length import Prior
 from skevo.symbolic.fitting.criterion import Criterion, size_cost
-from skevo.symbolic.fitting.design import Design, Form, LossTrees, to_columns
+from skevo.symbolic.fitting.design import ROOT_WEIGHT, Design, Form, LossTrees, to_columns
 from skevo.symbolic.fitting.fitter import Fitter
 from skevo.symbolic.fitting.inputs import Inputs, positive_features
 from skevo.symbolic.fitting.screening import MOST_OFFERED_INPUTS
@@ -237,8 +237,7 @@ class LeastSquaresStrategy(Strategy):
         """Give the worst loss to a child that is another's twin, or is not worth fitting."""
         firsts = distinct(trees, rows, CONSTANT)
         self.n_evaluations += len(firsts)
-        noise = min(self.unexplained, 1.0)
-        estimates = self.fitter.screen(trees, rows[firsts], self.screened, noise, threads)
+        estimates = self.fitter.screen(trees, rows[firsts], self.screened, self.noise, threads)
         self.sizes[rows[firsts]] = estimates["size"]
         ranked = firsts[self.order_for_fitting(rows[firsts], estimates["score"])]
         n_fitted = max(2, round(self.fitted_share * len(rows)))
@@ -283,11 +282,21 @@ class LeastSquaresStrategy(Strategy):
     def _screen_around_best(self) -> None:
         """Screening is by least squares, so give it a target that pulls as the loss would."""
         self.screened, loss = self.design, self.loss
+        self.noise = min(self.unexplained, 1.0)  # The priors expect this share to be left.
         if not loss.is_least_squares:
             best = self.weighted_sum(self.best_tree) if len(self.best_tree) else number(0)
             fitted = np.nan_to_num(evaluate(best, self.design.inputs))
             weights, steps = loss.for_screening(self.design.target - fitted, self._y)
             self.screened = self.design.with_target(fitted + steps, weights)
+            if loss.is_deviance:
+                self._fix_the_noise(weights, steps)
+
+    def _fix_the_noise(self, weights: Doubles, steps: Doubles) -> None:
+        """A deviance's noise is known, so the floor makes up what the working residuals lack."""
+        weights = weights * np.square(self.design.columns[ROOT_WEIGHT], dtype=float)
+        self.noise = float(np.average(steps**2, weights=weights))
+        criterion = self.design.criterion._replace(floor=max(1 / weights.sum() - self.noise, 1e-9))
+        self.screened = self.screened._replace(criterion=criterion)
 
     def _terminals(self) -> list[int]:
         symbols = FIRST_INPUT + np.arange(len(self.inputs))

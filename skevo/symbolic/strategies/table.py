@@ -235,7 +235,7 @@ class TableStrategy(LeastSquaresStrategy):
         with Threads() as threads:
             while len(trees) and limit > 1:
                 smaller = self.screened._replace(limits=self.limits._replace(max_size=limit))
-                self.fitter.screen(trees, row, smaller, self.unexplained, threads)
+                self.fitter.screen(trees, row, smaller, self.noise, threads)
                 outcomes = self.fitter.fit_constants(
                     trees, row, self.design, np.full(1, np.inf), threads
                 )

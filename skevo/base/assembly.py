@@ -7,22 +7,23 @@ docstring, would repeat each parameter in up to six estimators.
 import inspect
 import re
 from dataclasses import make_dataclass
-from typing import TypeVar, dataclass_transform
-
-Estimator = TypeVar("Estimator", bound=type)
 
 _SECTION = re.compile(r"^(\w+)\n-+\n", re.MULTILINE)
 _SECTIONS = ("Parameters", "Attributes", "Examples")
 
 
-@dataclass_transform(kw_only_default=True, eq_default=False)
-def assembled(estimator: Estimator) -> Estimator:
+def is_ours(kind: type) -> bool:
+    """Tell skevo's classes from scikit-learn's, and from a user's subclass."""
+    return kind.__module__.startswith("skevo.")
+
+
+def assemble(estimator: type) -> None:
     """Give it a keyword for each public class attribute, and its bases' numpydoc sections.
 
     It does not become a dataclass, since Dask tells those apart by their fields alone, and would
     mistake one fitted model for another.
     """
-    root, *others = (kind for kind in estimator.__mro__[::-1] if kind.__module__[:6] == "skevo.")
+    root, *others = (kind for kind in estimator.__mro__[::-1] if is_ours(kind))
     parts = [*others, root]  # What all estimators share is the least of a reader's concerns.
     fields = [
         (name, annotation, vars(part)[name])
@@ -37,4 +38,3 @@ def assembled(estimator: Estimator) -> Estimator:
         if entries := [each[each.index(name) + 1].strip() for each in docstrings if name in each]:
             texts.append("\n".join([name, "-" * len(name), *entries]))
     estimator.__doc__ = "\n\n".join(texts) + "\n"
-    return estimator

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
+from skevo.base.assembly import assemble, is_ours
 from skevo.base.budget import Budget, History, run_generations
 from skevo.base.fitted import Fit, Fitted, Task
 from skevo.base.pickling import PublicName
@@ -43,6 +44,7 @@ _FITTED_ATTRIBUTES = frozenset(
 )
 
 
+@dataclass_transform(kw_only_default=True, eq_default=False)
 class EvolutionaryEstimator(BaseEstimator, ABC):
     """Reads the table, runs an evolution for each output within a budget, and keeps the models.
 
@@ -88,6 +90,11 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
     verbose: int = 0
 
     _published: ClassVar[dict[str, Any]]  # Each class gives the paper's values of its parameters.
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if is_ours(cls) and not inspect.isabstract(cls):
+            assemble(cls)
 
     @classmethod
     def published(cls, **overrides: Any) -> Self:
@@ -376,7 +383,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         return tags
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        if not type(self).__module__.startswith("skevo."):  # It is a user's subclass.
+        if not is_ours(type(self)):
             return super().__reduce_ex__(protocol)
         return PublicName(type(self)), (), self.__getstate__()
 
@@ -395,7 +402,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         state = migrate(state, {name: each.default for name, each in signature.items()})
         self.__dict__.update(read_state(state, "attributes") | state["parameters"])
         if state.get("fitted") is not None:
-            self._adopt(Fit.from_state(state["fitted"], self._model_from_state))
+            self._adopt(Fit.from_state(read_state(state, "fitted"), self._model_from_state))
 
 
 def _finished(

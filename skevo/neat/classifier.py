@@ -1,11 +1,9 @@
 """NEAT for classes."""
 
-from skevo.base.assembly import assembled
 from skevo.base.classifier import EvolutionaryClassifier
 from skevo.neat.estimator import NEATEstimator
 
 
-@assembled
 class NEATClassifier(EvolutionaryClassifier, NEATEstimator):
     """Classification by neural networks whose topology evolves (NEAT).
 

@@ -1,12 +1,10 @@
 """NEAT for a numeric target."""
 
-from skevo.base.assembly import assembled
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.losses import Loss, read_loss
 from skevo.neat.estimator import NEATEstimator
 
 
-@assembled
 class NEATRegressor(NEATEstimator, EvolutionaryRegressor):
     """Regression by neural networks whose topology evolves (NEAT).
 

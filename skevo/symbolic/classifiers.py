@@ -1,6 +1,5 @@
 """The two tree classifiers."""
 
-from skevo.base.assembly import assembled
 from skevo.base.classifier import EvolutionaryClassifier
 from skevo.symbolic.estimator import TreeEstimator
 from skevo.symbolic.recombination import PORTSEstimator, SGPEstimator
@@ -16,7 +15,6 @@ class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
         return "\n".join(f"score of {label!r} = {text}" for label, text in self.formula_.items())
 
 
-@assembled
 class PORTSClassifier(PORTSEstimator, TreeClassifier):
     """Symbolic classification that recombines trees by random tree sampling (PORTS).
 
@@ -25,7 +23,6 @@ class PORTSClassifier(PORTSEstimator, TreeClassifier):
     """
 
 
-@assembled
 class SGPClassifier(SGPEstimator, TreeClassifier):
     """Symbolic classification that recombines trees by subtree crossover (simple GP).
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from skevo.base.assembly import assembled
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.formulas.functions import Function
 from skevo.losses import Loss, read_loss
@@ -72,7 +71,6 @@ class TreeRegressor(TreeEstimator, EvolutionaryRegressor):
         return str(self.loss) == "auto"
 
 
-@assembled
 class PORTSRegressor(PORTSEstimator, TreeRegressor):
     """Symbolic regression that recombines trees by random tree sampling (PORTS).
 
@@ -81,7 +79,6 @@ class PORTSRegressor(PORTSEstimator, TreeRegressor):
     """
 
 
-@assembled
 class SGPRegressor(SGPEstimator, TreeRegressor):
     """Symbolic regression that recombines trees by subtree crossover (simple GP).
 

@@ -251,7 +251,7 @@ def test_damage_is_named(path):
     for damaged, cause in [
         *((text[:length], "truncated") for length in range(0, len(text) - 1, len(text) // 20)),
         (text.replace('"seed": 0', '"seed": 5'), "edited"),
-        (text.replace('"version": 3', '"version": 4'), "version 4, by a newer skevo"),
+        (text.replace('"version": 4', '"version": 5'), "version 5, by a newer skevo"),
         ("[1, 2]", "not a skevo model"),
         ("[" * 100_000, "not JSON"),
         ("\x80\x04pickle", "not JSON"),
@@ -265,7 +265,7 @@ def test_damage_is_named(path):
 
 def test_a_newer_pickle_is_refused(model):
     with pytest.raises(ValueError, match="newer skevo"):
-        model.__setstate__(model.__getstate__() | {"version": 4})
+        model.__setstate__(model.__getstate__() | {"version": 5})
 
 
 JUNK = [None, True, -1, 0, 1, 3, 99, 2**31, 2**70, 0.5, -1e308, "", "add", "1/0", [], {}, [[0]]]

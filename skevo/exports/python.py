@@ -5,7 +5,6 @@ Names and categories enter the source only through `repr`, so they stay text wha
 
 import ast
 import inspect
-from collections.abc import Sequence
 from textwrap import indent
 from typing import Any
 
@@ -14,7 +13,6 @@ from numpy.typing import NDArray
 
 from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import to_statements
-from skevo.formulas.formula import Formula
 from skevo.tables import encoders, time_encoders
 from skevo.tables.features import Feature
 from skevo.tables.parts import UNITS, Part
@@ -91,12 +89,6 @@ def column(X, name, position, dtype=None):
         cells = cells.to_pylist() if hasattr(cells, "to_pylist") else list(cells)
     return np.asarray(cells, dtype)
 """
-
-
-def python_source(
-    steps: Sequence[Formula], features: Sequence[int], table: Table, fallback: float
-) -> str:
-    return python_module(Predictor(steps, features, table, (fallback,)))
 
 
 def python_module(predictor: Predictor) -> str:

@@ -1,6 +1,5 @@
 """Evaluate a formula in float64, by running the same NumPy statements that are exported."""
 
-import re
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import count
@@ -11,7 +10,7 @@ import scipy
 
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import Function
-from skevo.formulas.printing import Names, render
+from skevo.formulas.printing import ATOM, Code, Names, Printer, template_of
 from skevo.kernels.arrays import Doubles
 
 # So many rows are evaluated at a time, which keeps the intermediate arrays in the cache.
@@ -28,32 +27,28 @@ def to_statements(
     special: str = _FROM_MATH,
 ) -> list[str]:
     """Write the statements that assign the formula's value to `result`, given `np` and `math`."""
-    statements: list[str] = []
+    printer = _NumPy(special)
+    value, _ = printer.write(formula, names, write_number)
+    return [*printer.statements, f"{result} = {value}"]
 
-    def write_call(function: Function, operands: list[str]) -> str:
-        template = _template(function, special)
-        if re.fullmatch(r"[\w.]+\(\{0\}\)", template):
-            return template.format(*operands)
-        for index, operand in enumerate(operands):  # It may use an operand twice.
-            operands[index] = f"t{len(statements)}"
-            statements.append(f"{operands[index]} = {operand}")
-        if function.body:
-            return f"({render(function.body, operands, repr, write_call)})"
-        return f"({template.format(*operands)})"
 
-    value = render(formula, names, write_number, write_call)
-    return [*statements, f"{result} = {value}"]
+class _NumPy(Printer):
+    def __init__(self, special: str) -> None:
+        self._special = special
+        self.statements: list[str] = []
+
+    def template(self, function: Function) -> str:
+        return function.value and _template(function.value, self._special)
+
+    def keep(self, code: Code) -> Code:
+        name = f"t{len(self.statements)}"
+        self.statements.append(f"{name} = {code[0]}")
+        return name, ATOM
 
 
 @lru_cache
-def _template(function: Function, special: str) -> str:
-    """Write a function's value with the module before each name, and a field for each operand."""
-
-    def qualify(name: re.Match[str]) -> str:
-        return f"np.{name[0]}" if hasattr(np, name[0]) else special.format(name[0])
-
-    source = re.sub(r"\w+(?=\()", qualify, function.value)
-    return re.sub(r"\bb\b", "{1}", re.sub(r"\ba\b", "{0}", source))
+def _template(value: str, special: str) -> str:
+    return template_of(value, lambda f: f"np.{f}" if hasattr(np, f) else special.format(f))
 
 
 def to_function(formula: Formula) -> Callable[[Any, Any], Doubles]:

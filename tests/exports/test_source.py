@@ -1,0 +1,110 @@
+"""What `to_source` writes and refuses, and networks in C."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skevo import NEATClassifier, NEATRegressor, PORTSClassifier
+from skevo.exports.predictor import Predictor
+from skevo.exports.source import source
+from skevo.formulas.parsing import Parser
+from skevo.tables.features import Feature
+from skevo.tables.table import Column, Table
+
+
+def law(text, names=("length", "g"), classes=None):
+    columns = [Column(name, "numbers", 1, 9) for name in names]
+    features = [Feature("number", name, (2.0,)) for name in names]
+    table = Table(columns, Column("y", "numbers"), features, None, False)
+    steps = [Parser("ab").parse(text)] * (len(classes) if classes and len(classes) > 2 else 1)
+    return Predictor(steps, [0, 1], table, (3.5,) * len(steps), classes and np.array(classes))
+
+
+def test_a_law_looks_like_the_law():
+    pendulum = law("6.28*sqrt(a/b)")
+    assert "double predict(double length_, double g_)" in source(pendulum, "c")
+    assert "= 6.28*sqrt(x_length/x_g);" in source(pendulum, "c")
+    assert source(pendulum, "excel") == (
+        '=IFERROR(6.28*SQRT(IF(TRIM(A2)="",2,--A2)/IF(TRIM(B2)="",2,--B2)),3.5)'
+    )
+
+
+def test_sql_guards_only_what_can_fail():
+    text = source(law("tanh(sqrt(a**2 + 1)/(2 + sin(b)))"), "sql")
+    assert "CASE" not in text and "SELECT" not in text and text.count('"length"') == 1
+
+
+@pytest.mark.parametrize(
+    ("classes", "arguments", "message"),
+    [
+        (None, ["fortran"], "language must be one of 'c', 'python', 'sql', 'excel'"),
+        (None, ["sql", "probability"], "are for classifiers"),
+        (["a", "b"], ["sql", "odds"], "output must be one of"),
+        (["a", "b"], ["c", "probability"], "defines predict, predict_proba"),
+        (["a", "b"], ["sql", "class", "a"], "of needs output="),
+        (["a", "b"], ["excel", "probability", "z"], r"classes, \['a', 'b'\], not 'z'"),
+        ([1, 2], ["sql", "probability", [1]], r"not \[1\]"),
+        ([1, 2, 3], ["sql", "log_odds"], r"classes, \[1, 2, 3\], not None"),
+    ],
+)
+def test_bad_arguments(classes, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        source(law("a", classes=classes), *arguments)
+
+
+@pytest.mark.parametrize(
+    ("predictor", "language", "message"),
+    [
+        (law("a + b", ["x", "X"]), "sql", "only in case. Rename it"),
+        (law("a + b", ["", "x"]), "sql", "name is empty"),
+        (law("a + b", ["x\0", "x"]), "sql", "has a NUL"),
+        (law("a", classes=["\ud800", "b"]), "excel", "not valid Unicode"),
+        (law("+".join(["a*b"] * 200)), "excel", "9,.* of 8,192 allowed.* select"),
+        (law("sin(" * 62 + "a" + ")" * 62), "excel", "nests 65 functions, of 64"),
+        (law("rlog(" * 60 + "a" + ")" * 60), "excel", "far more than 8,192"),
+        (law("a*b", classes=list(range(30))), "excel", "output='log_odds'"),
+    ],
+)
+def test_a_model_past_a_limit_is_refused_with_the_cure(predictor, language, message):
+    with pytest.raises(ValueError, match=message):
+        source(predictor, language)
+
+
+def test_excel_names_a_long_effect_and_categories_that_it_cannot_tell_apart(line):
+    X = pd.DataFrame({"town": [f"town {code}" for code in range(400)] * 10})
+    with pytest.raises(ValueError, match=r"without effect\(town\), which lists 400 values"):
+        line.fit(X, np.sqrt(np.arange(4000) % 400)).to_source("excel")
+    with pytest.raises(ValueError, match="differ only in a run of spaces"):
+        line.fit(pd.DataFrame({"t": ["a b", "a  b", "c"]}), [1, 2, 3]).to_source("excel")
+
+
+def test_excel_counts_columns_past_z(line):
+    X = np.ones((3, 703))
+    X[:, [25, 26, 702]] = np.eye(3)
+    assert all(f"--{cell}2" in line.fit(X, [1, 2, 4]).to_source("excel") for cell in ["Z", "AAA"])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [NEATRegressor(), NEATRegressor(loss="poisson"), NEATRegressor.published()],
+    ids=["default", "logged", "published"],
+)
+def test_a_network_in_c(model, clean, compile_c):
+    X, y = clean
+    X.loc[::5, "size"], X["count"] = np.nan, np.exp(X["count"])
+    model.set_params(generations=4, random_state=0).fit(X, y - y.min())
+    X.loc[::3, ["count", "kind"]], X.loc[1, "size"] = [np.nan, "yew"], 1e6
+    assert_allclose(compile_c(model.to_source("c")).predict(X), model.predict(X), 1e-11, 1e-11)
+
+
+@pytest.mark.parametrize("kind", [NEATClassifier, PORTSClassifier])
+@pytest.mark.parametrize("edges", [[8], [5, 11]], ids=["two classes", "three classes"])
+def test_a_classifier_in_c(kind, edges, clean, compile_c):
+    X, y = clean
+    model = kind(generations=3, random_state=0).fit(X, 10 * np.digitize(y, edges))
+    compiled, scores = compile_c(model.to_source("c")), np.c_[model.decision_function(X)]
+    assert_array_equal(compiled.predict(X), model.predict(X))
+    assert_allclose(compiled.filled_by("decision_function", X, scores.shape[1]), scores, 1e-10)
+    found = compiled.filled_by("predict_proba", X, len(edges) + 1)
+    assert_allclose(found, model.predict_proba(X), 1e-10)

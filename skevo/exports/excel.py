@@ -30,6 +30,11 @@ _GUARDS = {
     "inverse_power": f"IF({{0}}=0,{_HUGE},{{0}}^{{1}})",
     "exp": f"IF({{0}}>{LARGEST_EXPONENT},{_HUGE},EXP({{0}}))",
 }
+# Excel has no 0^0, takes odd roots of negative numbers, and may refuse a power that underflows.
+_POWER = (
+    "IF({0}=0,IF({1}<0,POLE,1-SIGN({1})),IF(AND({0}<0,{1}<>INT({1})),NA(),"
+    "IF(ABS({1}*LN(ABS({0})))<708,{0}^{1},IF({1}*LN(ABS({0}))<0,0,SIGN({0})^{1}*POLE))))"
+)
 _CAPPED_EXP = "EXP(MIN({0},600))"
 # These would not treat the stand-in as they do an infinity, so its result is given instead.
 _OF_HUGE = {
@@ -104,10 +109,7 @@ class _Excel(Expression):
         if hazard == "exp" and fate == Fate.CAPPED:
             template = _CAPPED_EXP
         elif hazard == "pow" or (hazard.endswith("root") and _is_odd_root(operands[1].bounds.low)):
-            # Excel has no 0^0, and takes odd roots of negative numbers.
-            pole = _HUGE if is_absorbed else "NA()"
-            of_zero = f"IF({{1}}<0,{pole},1-SIGN({{1}}))"
-            template = f"IF({{0}}=0,{of_zero},IF(AND({{0}}<0,{{1}}<>INT({{1}})),NA(),{{0}}^{{1}}))"
+            template = _POWER.replace("POLE", _HUGE if is_absorbed else "NA()")
         elif hazard in _GUARDS and is_absorbed:
             template = _GUARDS[hazard]
         if part.operator in _OF_HUGE and part.function and operands[0].has_pole:

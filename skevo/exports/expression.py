@@ -120,13 +120,9 @@ class Expression(Language):
         if part.operator == "number":
             return Value(part, Bounds.of([part.value]), math.isinf(part.value))
         base, exponent = part.operands[0], part.operands[-1]
-        if (
-            part.operator == "pow"
-            and base.operator == "number"
-            and base.value > 0
-            and exponent.variables
-        ):
-            part = call("exp", call("mul", math.log(base.value), exponent))  # It needs that guard.
+        is_exponential = part.operator == "pow" and base.operator == "number" and base.value > 0
+        if is_exponential and exponent.variables:  # The guard of exp is far shorter.
+            part = call("exp", call("mul", math.log(base.value), exponent))
         fates = zip(part.operands, _fates(part, fate), strict=False)
         operands = [self._guarded(operand, inputs, own) for operand, own in fates]
         part = part._replace(operands=tuple(operand.formula for operand in operands))
@@ -185,6 +181,6 @@ def _hazard(part: Formula, operands: Sequence[Bounds]) -> str:
             return "inverse_root" if first.low <= 0 else ""
         case "pow" if is_constant and last.low < 0:
             return "inverse_power" if first.has_zero else ""
-        case "pow" if first.low <= 0:
+        case "pow":
             return "pow"
     return ""

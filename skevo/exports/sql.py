@@ -38,8 +38,11 @@ _ERF = f"{2 / math.pi * _ERF_STEP}*{{0}}" + "".join(
     f" + {2 / math.pi * math.exp(-((n * _ERF_STEP) ** 2)) / n:.15e}*sin({2 * n * _ERF_STEP}*{{0}})"
     for n in range(1, _ERF_TERMS + 1)
 )
+_LOG_OF_POWER = "{1}*ln(abs(NULLIF({0}, 0)))"
 # Each hazard has its cases that are finite, and those that are infinite. Any other gives NULL.
 _GUARDS = {
+    # The angle gives the sign of a zero.
+    "div": ("WHEN {1} <> 0 THEN {0}/{1}", f" ELSE {{0}}*atan2({{1}}, -1)*{_INFINITY}"),
     "log": ("WHEN {0} > 0 THEN ln({0})", f" WHEN {{0}} = 0 THEN -{_INFINITY}"),
     "sqrt": ("WHEN {0} >= 0 THEN sqrt({0})", ""),
     "asin": ("WHEN abs({0}) <= 1 THEN asin({0})", ""),
@@ -52,8 +55,12 @@ _GUARDS = {
     "inverse_root": ("WHEN {0} > 0 THEN power({0}, {1})", f" WHEN {{0}} = 0 THEN {_INFINITY}"),
     "inverse_power": ("WHEN {0} <> 0 THEN power({0}, {1})", f" WHEN {{0}} = 0 THEN {_INFINITY}"),
     "pow": (
-        "WHEN {0} > 0 OR {0} = 0 AND {1} >= 0 OR {0} < 0 AND {1} = floor({1}) THEN power({0}, {1})",
-        f" WHEN {{0}} = 0 AND {{1}} < 0 THEN {_INFINITY}",
+        "WHEN {0} < 0 AND {1} <> floor({1}) THEN NULL"
+        " WHEN {0} = 0 AND {1} >= 0 THEN power({0}, {1})"
+        f" WHEN {_LOG_OF_POWER} < -{LARGEST_EXPONENT} THEN 0.0"
+        f" WHEN {_LOG_OF_POWER} < {LARGEST_EXPONENT} THEN power({{0}}, {{1}})",
+        f" WHEN {{0}} = 0 AND {{1}} < 0 THEN {_INFINITY}"
+        f" WHEN -{_LOG_OF_POWER} < 0 THEN power(sign({{0}}), {{1}})*{_INFINITY}",
     ),
 }
 _TOKENS = re.compile(
@@ -109,9 +116,6 @@ class _SQL(Expression):
         first, last = part.operands[0], part.operands[-1]
         if hazard == "div" and fate == Fate.LOST:
             return call("div", first, written("NULLIF({0}, 0)", last))
-        if hazard == "div":
-            inverse = f"CASE WHEN {{0}} = 0 THEN {_INFINITY} ELSE 1/{{0}} END"
-            return call("mul", first, written(inverse, last))
         if hazard:
             finite, infinite = _GUARDS[hazard]
             return written(f"CASE {finite}{infinite * (fate != Fate.LOST)} END", *part.operands)

@@ -81,7 +81,7 @@ def test_an_infinity_is_absorbed_as_in_numpy_and_a_nan_is_not(run):
         *("exp(-1/a**2)", "atan(a**-1.5)", "tanh(sqrt(2/a)/9)", "tanh(log(2/a)/999)", "1/(1/a)"),
         *("sin(max(1/a, 0))", "step(log(a))", "min(log(a), b)", "max(sqrt(a), b)", "erf(1/a)"),
         *("pdiv(log(a), b)", "min(asin(a), 0.2)", "step(1/a)", "tanh(rlog(1/a)/999)"),
-        *("1/(1 + 10**b)", "0.1**b"),
+        *("1/(1 + 10**b)", "0.1**b", "tanh(a**b)", "step(1 - 49*a/(49*a))"),
     )
     check(run, of_numbers(formulas), GRID)
 

@@ -1,10 +1,11 @@
-"""Save a fitted estimator to a JSON file, and load it back without running any code."""
+"""Save a fitted estimator or a network as JSON, and load it back without running any code."""
 
 import os
 import secrets
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from skevo.base.estimator import EvolutionaryEstimator
 from skevo.checks.parameters import seed_from
 from skevo.neat.classifier import NEATClassifier
 from skevo.neat.regressor import NEATRegressor
+from skevo.search.network import Network
 from skevo.storage.document import from_document, to_document
 from skevo.storage.state import read_text, require
 from skevo.symbolic.classifiers import PORTSClassifier, SGPClassifier
@@ -22,24 +24,27 @@ _CLASSIFIERS = NEATClassifier, PORTSClassifier, SGPClassifier
 _ESTIMATORS = {kind.__name__: kind for kind in _REGRESSORS + _CLASSIFIERS}
 
 
-def save(model: EvolutionaryEstimator, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to a JSON file.
+def save(model: EvolutionaryEstimator | Network, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator, or a network that `evolve` found, to a JSON file.
 
     The file appears whole or not at all, so a failure leaves an earlier one intact. A file that is
     replaced keeps its permissions.
 
     Parameters
     ----------
-    model : any of skevo's regressors and classifiers
-        A fitted estimator. A generator as its `random_state` is stored as the fit's seed.
+    model : any of skevo's regressors and classifiers, fitted, or a skevo.search.Network
+        A generator as an estimator's `random_state` is stored as the fit's seed.
     path : str or path-like
         The file to write or replace.
     """
     name = type(model).__name__
+    if isinstance(model, Network):
+        _write_atomically(Path(path), to_document({"estimator": "Network"} | model.__getstate__()))
+        return
     if type(model) not in _ESTIMATORS.values():
         raise TypeError(
-            f"save(model, path) stores one of {', '.join(_ESTIMATORS)}, not a {name}. Use pickle "
-            "or joblib for a pipeline, a search or a subclass."
+            f"save(model, path) stores one of {', '.join(_ESTIMATORS)} or Network, not a {name}. "
+            "Use pickle or joblib for a pipeline, a search or a subclass."
         )
     seed, state = model._result.seed, model.__getstate__()
     if isinstance(model.random_state, np.random.Generator | np.random.RandomState):
@@ -50,8 +55,8 @@ def save(model: EvolutionaryEstimator, path: str | os.PathLike[str]) -> None:
     _write_atomically(Path(path), to_document({"estimator": name} | state))
 
 
-def load(path: str | os.PathLike[str]) -> EvolutionaryEstimator:
-    """Read an estimator that `save` wrote, in this or any earlier version of skevo.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote, in this or any earlier version of skevo.
 
     Parameters
     ----------
@@ -60,8 +65,8 @@ def load(path: str | os.PathLike[str]) -> EvolutionaryEstimator:
 
     Returns
     -------
-    any of skevo's regressors and classifiers
-        The fitted estimator, which `warm_start` can continue.
+    any of skevo's regressors and classifiers, or a skevo.search.Network
+        `warm_start` can continue an estimator, and `evolve(population=...)` a network.
 
     Raises
     ------
@@ -72,6 +77,8 @@ def load(path: str | os.PathLike[str]) -> EvolutionaryEstimator:
     try:
         state = from_document(content)
         name = read_text(state, "estimator")
+        if name == "Network":
+            return Network.from_state(state)
         require(name in _ESTIMATORS, f"there is no estimator {name!r}")
         require(state.get("fitted"), "it holds no fitted model")
         model = _ESTIMATORS[name]()

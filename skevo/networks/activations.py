@@ -58,6 +58,8 @@ activate = switch("activate(activation, a)", "return {}", _VALUES, "float32", in
 slope = switch(
     "slope(activation, a, out)", "return zeros() + ({})", _SLOPES, "float32", inlined, **_ON_LANES
 )
+# This one computes a single float64.
+activate_one = switch("activate_one(activation, a)", "return {}", _VALUES, "float64", inlined)
 # This one replaces each float64 of an array by its activation.
 activate_exactly = switch(
     "activate_exactly(activation, sums)",

@@ -1,8 +1,9 @@
 """A genome is an array of link genes, sorted so that it can be evaluated from first to last.
 
 Every node has an id, and links lead only from lower ids to higher ones, so no network has a cycle.
-The bias has id 0, the other inputs follow, and the output has the highest. A link's innovation
-number is its pair of ids. It is thus the same in every genome, without a registry.
+The bias has id 0, the other inputs follow, and the outputs, which no link leaves, have the highest.
+A link's innovation number is its pair of ids. It is thus the same in every genome, without a
+registry.
 
 A genome lives at the start of a row with room to spare. Functions that edit one take that row and
 the genome's size, and return the new size.
@@ -44,9 +45,9 @@ GENE = record_type(
 Genes = NDArray[Any]
 
 
-def capacity(n_inputs: int, max_nodes: int) -> int:
+def capacity(n_inputs: int, max_nodes: int, n_outputs: int = 1) -> int:
     """Return the number of genes that a genome has room for."""
-    return n_inputs + _LINKS_PER_NODE * max_nodes
+    return n_inputs * n_outputs + _LINKS_PER_NODE * max_nodes
 
 
 @inlined
@@ -64,9 +65,15 @@ def target_id(innovation: Any) -> Any:
     return innovation >> 32
 
 
+@inlined
+def first_output(n_outputs: int) -> int:
+    """Give the lowest id of an output."""
+    return OUTPUT + 1 - n_outputs
+
+
 @helper
-def count_hidden(genes: Genes, size: int, n_inputs: int) -> int:
-    return genes[size - 1].target - n_inputs
+def count_hidden(genes: Genes, size: int, n_inputs: int, n_outputs: int = 1) -> int:
+    return genes[size - 1].target + 1 - n_inputs - n_outputs
 
 
 @helper
@@ -88,6 +95,15 @@ def has_node(genes: Genes, size: int, node: int) -> bool:
     found = False
     for gene in genes[:size]:
         found |= target_id(gene.innovation) == node
+    return found
+
+
+@helper
+def has_link(genes: Genes, size: int, source: int, target: int) -> bool:
+    """Tell whether two ids are linked. The genes need not be sorted."""
+    found = False
+    for gene in genes[:size]:
+        found |= gene.innovation == innovation(source, target)
     return found
 
 

@@ -9,8 +9,9 @@ from skevo.networks.genome import (
     append,
     arrange,
     count_hidden,
+    first_output,
+    has_link,
     has_node,
-    innovation,
     source_id,
     target_id,
 )
@@ -22,7 +23,7 @@ _WEIGHT_MUTATION_PROBABILITY = 0.8  # A child with no structural change has its 
 _FRESH_WEIGHT_PROBABILITY = 0.1  # A touched weight is drawn anew instead of taking a step.
 _TOUCH_PROBABILITY = 0.2  # Weight mutation touches this share of the genes.
 _LARGEST_STEP = 0.5
-_LARGEST_WEIGHT = 8.0
+LARGEST_WEIGHT = 8.0
 # These two are rules of thumb.
 _LINK_ATTEMPTS = 20  # A mutation gives up after drawing this many unsuitable links.
 _PRUNING_DRAWS = 32  # Pruning removes the weakest of this many random links.
@@ -60,39 +61,62 @@ def draw_activation(allowed: int, stream: Stream) -> int:
 @helper
 def add_node(genes: Genes, size: int, settings: NEATSettings, stream: Stream, key: int) -> int:
     """Split an enabled link in two."""
-    if size + 2 > len(genes) or count_hidden(genes, size, settings.n_inputs) >= settings.max_nodes:
+    position = draw_enabled(genes, size, stream) if has_room(genes, size, 2, settings) else -1
+    node = node_on(genes, size, position, settings, key)
+    if node < 0:
         return size
-    link = genes[below(stream, size)]
-    for _ in range(_LINK_ATTEMPTS):
-        if not link.enabled:
-            link = genes[below(stream, size)]
+    link = genes[position]
     source, target = source_id(link.innovation), target_id(link.innovation)
-    lowest = max(source + 1, settings.n_inputs)
-    if not link.enabled or lowest == target:
-        return size
-    # Equal splits in one generation get the same id.
-    chance = np.int64(scramble(np.uint64(key ^ link.innovation)) >> np.uint64(1))
-    node = lowest + chance % (target - lowest)
-    if has_node(genes, size, node):
-        return size
     link.enabled = False
     size = append(genes, size, source, node, 1.0, draw_activation(settings.activations, stream))
     return append(genes, size, node, target, link.weight, link.activation)
 
 
 @helper
+def has_room(genes: Genes, size: int, n_links: int, settings: NEATSettings) -> bool:
+    """Tell whether a genome can take one more node, with so many links."""
+    n_hidden = count_hidden(genes, size, settings.n_inputs, settings.n_outputs)
+    return size + n_links <= len(genes) and n_hidden < settings.max_nodes
+
+
+@helper
+def draw_enabled(genes: Genes, size: int, stream: Stream) -> int:
+    """Draw the position of an enabled link, or give up with -1."""
+    for _ in range(1 + _LINK_ATTEMPTS):
+        position = below(stream, size)
+        if genes[position].enabled:
+            return position
+    return -1
+
+
+@helper
+def node_on(genes: Genes, size: int, position: int, settings: NEATSettings, key: int) -> int:
+    """Give an unused id between a link's ends, or -1. It is the same throughout a generation."""
+    if position < 0:
+        return -1
+    number = genes[position].innovation
+    lowest = max(source_id(number) + 1, settings.n_inputs)
+    n_free = min(target_id(number), first_output(settings.n_outputs)) - lowest
+    if n_free == 0:
+        return -1
+    chance = np.int64(scramble(np.uint64(key ^ number)) >> np.uint64(1))
+    node = lowest + int(chance) % n_free
+    return -1 if has_node(genes, size, node) else node
+
+
+@helper
 def add_link(genes: Genes, size: int, settings: NEATSettings, stream: Stream) -> int:
     """Link two nodes that were not linked. A link that will be trained starts at 0."""
     n_inputs = settings.n_inputs
-    n_hidden = count_hidden(genes, size, n_inputs)
+    n_hidden = count_hidden(genes, size, n_inputs, settings.n_outputs)
     for _ in range(_LINK_ATTEMPTS if size < len(genes) else 0):
-        slot = n_inputs + below(stream, n_hidden + 1)
+        slot = n_inputs + below(stream, n_hidden + settings.n_outputs)
         into = genes[_link_into(genes, slot)]
-        source = below(stream, slot)
+        source = below(stream, min(slot, n_inputs + n_hidden))
         if source >= n_inputs:
             source = target_id(genes[_link_into(genes, source)].innovation)
         target = target_id(into.innovation)
-        if not _has_link(genes, size, innovation(source, target)):
+        if not has_link(genes, size, source, target):
             weight = 2 * uniform(stream) - 1 if settings.mutates_weights else 0.0
             return append(genes, size, source, target, weight, into.activation)
     return size
@@ -104,14 +128,6 @@ def _link_into(genes: Genes, slot: int) -> int:
     while genes[position].target != slot:
         position += 1
     return position
-
-
-@helper
-def _has_link(genes: Genes, size: int, number: int) -> bool:
-    found = False
-    for gene in genes[:size]:
-        found |= gene.innovation == number
-    return found
 
 
 @helper
@@ -153,4 +169,4 @@ def mutate_weights(genes: Genes, size: int, stream: Stream) -> None:
                 gene.weight = chance
             else:
                 stepped = gene.weight + _LARGEST_STEP * chance
-                gene.weight = min(max(stepped, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+                gene.weight = min(max(stepped, -LARGEST_WEIGHT), LARGEST_WEIGHT)

@@ -16,10 +16,6 @@ STANDARD, RANK, TOPOLOGY, HYBRID = range(len(RULES))
 
 CRITERIA = ("size", "fitness", "growth", "age")
 
-# Guided genomes differ so little in fitness that it would hardly select. Each gets this fraction
-# of the next better one's instead. It was chosen on the development tables.
-_PLACE_DECAY = 0.5
-
 # These bounds are the niching paper's. The first of a pair earns three points, the second two.
 _SIZE_THIRDS = (1, 2)  # A species is smaller than so many thirds of the largest.
 _STANDINGS = (0.7, 0.3)  # Its mean fitness, scaled to [0, 1] over the species, is at least this.
@@ -35,8 +31,9 @@ def adjust_fitness(
     """Set each individual's adjusted fitness, given the living species."""
     individuals, rule = genomes.individuals, settings.niching
     for individual in individuals:
-        fitness = individual.fitness
-        individual.adjusted = _by_place(individuals, fitness) if is_guided(settings) else fitness
+        individual.adjusted = individual.fitness
+        if is_guided(settings):
+            individual.adjusted = settings.place_decay ** _place(individuals, individual.fitness)
     if rule == HYBRID:
         rule = RANK if generation < settings.hybrid_switch else TOPOLOGY
     if rule == STANDARD:
@@ -48,11 +45,11 @@ def adjust_fitness(
 
 
 @helper
-def _by_place(individuals: Records, fitness: float) -> float:
-    value = 1.0
+def _place(individuals: Records, fitness: float) -> int:
+    n_better = 0
     for other in individuals:
-        value *= _PLACE_DECAY if other.fitness > fitness else 1.0
-    return value
+        n_better += other.fitness > fitness
+    return n_better
 
 
 @helper

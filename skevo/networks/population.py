@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from skevo.kernels.jit import slicing
 from skevo.kernels.random import Stream, new_stream
-from skevo.networks.genome import GENE, OUTPUT, Genes, capacity, innovation, record_type
+from skevo.networks.genome import GENE, Genes, capacity, first_output, innovation, record_type
 from skevo.networks.settings import NEATSettings
 
 Records = NDArray[Any]
@@ -15,7 +15,7 @@ Records = NDArray[Any]
 INDIVIDUAL = record_type(
     n_genes=np.int64,
     species=np.int64,  # This is a position in `Population.species`.
-    fitness=np.float64,  # The caller sets it. It is finite and at least 0, and higher is better.
+    fitness=np.float64,  # The caller sets it. It is finite, and higher is better.
     adjusted=np.float64,  # This is the fitness after niching.
     distance=np.float64,  # This is the distance to whichever genome it was last compared with.
     is_mutant=np.bool_,  # A founder, or a champion that was copied unchanged, is not.
@@ -68,24 +68,39 @@ class Population(NamedTuple):
 
 def new_population(settings: NEATSettings) -> Population:
     """Allocate a population that has no genes yet."""
-    size, room = settings.population_size, capacity(settings.n_inputs, settings.max_nodes)
+    size = settings.population_size
+    room = capacity(settings.n_inputs, settings.max_nodes, settings.n_outputs)
     current, parents = (
         Genomes(np.zeros((size, room), GENE), np.zeros(size, INDIVIDUAL)) for _ in range(2)
     )
     # Every child may found a species before those of the parents are found empty.
     species, status = np.zeros(2 * size, SPECIES), np.zeros(1, STATUS)
+    status["best_fitness"] = -np.inf
     return Population(current, parents, species, status, np.zeros(size, _WHEEL), new_stream())
 
 
 def found(
-    genomes: Genomes, n_inputs: int, sources: NDArray[Any], weights: ArrayLike, activation: int
+    genomes: Genomes,
+    n_inputs: int,
+    sources: NDArray[Any],
+    weights: ArrayLike,
+    activation: int,
+    n_outputs: int = 1,
 ) -> None:
-    """Start every genome with links from the inputs `sources` straight to the output."""
+    """Start every genome with links from the inputs `sources` straight to each output in turn."""
+    outputs, sources = np.arange(n_outputs).repeat(len(sources)), np.tile(sources, n_outputs)
     genes = genomes.genes[:, : len(sources)]
-    genes["innovation"], genes["weight"] = innovation(sources, OUTPUT), weights
-    genes["source"], genes["target"] = sources, n_inputs
+    genes["innovation"] = innovation(sources, first_output(n_outputs) + outputs)
+    genes["source"], genes["target"], genes["weight"] = sources, n_inputs + outputs, weights
     genes["activation"], genes["enabled"] = activation, True
     genomes.individuals["n_genes"] = len(sources)
+
+
+def fits(genome: Genes, settings: NEATSettings) -> bool:
+    """Tell whether a genome from elsewhere is small enough for a population of these settings."""
+    n_inputs, n_outputs, max_nodes = settings.n_inputs, settings.n_outputs, settings.max_nodes
+    n_hidden = int(genome["target"][-1]) + 1 - n_inputs - n_outputs
+    return len(genome) <= capacity(n_inputs, max_nodes, n_outputs) and n_hidden <= max_nodes
 
 
 @slicing

@@ -136,6 +136,7 @@ def _copy(population: Population, parent: int, child: int) -> None:
         genes[position] = genome[position]
     individual = population.current.individuals[child]
     individual.n_genes, individual.is_mutant = len(genome), False
+    individual.species = population.parents.individuals[parent].species
 
 
 @helper

@@ -26,6 +26,9 @@ class NEATSettings(NamedTuple):
     n_outputs: int = 1
     splits_links: bool = True  # If not, the caller adds the nodes.
     mutates_weights: bool = True  # If not, the caller trains the weights.
+    # Guided genomes are selected by place, as they differ little in fitness, or in units unknown.
+    # Each gets this fraction of the next better one's. It was chosen on the development tables.
+    place_decay: float = 0.5
 
     # Only `learning` reads the rest.
     n_candidates: int = 0

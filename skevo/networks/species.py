@@ -72,7 +72,7 @@ def _speciate(population: Population, threshold: float) -> None:
             position += 1
         if position == status.n_species:
             new = species[position]
-            new.label, new.champion, new.best_fitness = status.n_labels, index, 0.0
+            new.label, new.champion, new.best_fitness = status.n_labels, index, -np.inf
             new.n_individuals = new.age = new.stale = 0
             status.n_species += 1
             status.n_labels += 1
@@ -117,5 +117,7 @@ def _record_fitness(individuals: Records, living: Records) -> None:
         species.mean_fitness += individual.fitness / species.n_individuals
     for species in living:
         species.age += 1
-        has_past = species.age > 1 and species.growth > 0
-        species.growth = species.mean_fitness / species.growth if has_past else 1.0
+        before, mean = species.growth, species.mean_fitness
+        # The rules ask only whether a species grew, which a fitness of any sign can tell.
+        ratio = mean / before if before > 0 else 1 + np.sign(mean - before)
+        species.growth = ratio if species.age > 1 else 1.0

@@ -11,12 +11,12 @@ from skevo.networks.genome import (
     GENE,
     OUTPUT,
     Genes,
-    capacity,
+    first_output,
     innovation,
     source_id,
     target_id,
 )
-from skevo.networks.population import Population, genome_of, new_population
+from skevo.networks.population import Population, fits, genome_of, new_population
 from skevo.networks.settings import NEATSettings
 from skevo.networks.species import find_champions
 from skevo.storage.state import State, read, read_array, read_integer, read_list, read_real, require
@@ -32,7 +32,7 @@ def population_to_state(population: Population, keepsake: Genes) -> State:
     genomes = [genome_of(population.current, index) for index in range(len(individuals))]
     status = population.status[0]
     return {
-        "genomes": _genomes_to_state([*genomes, keepsake]),
+        "genomes": genomes_to_state([*genomes, keepsake]),
         "fitness": individuals["fitness"].copy(),
         "species_of": living["label"][individuals["species"]],
         "species": {name: living[name].copy() for name in _SPECIES_COUNTS + _SPECIES_FIGURES},
@@ -44,7 +44,9 @@ def population_to_state(population: Population, keepsake: Genes) -> State:
 
 def population_from_state(state: State, settings: NEATSettings) -> tuple[Population, Genes]:
     """Read back what `population_to_state` was given."""
-    *genomes, keepsake = _genomes_from_state(read(state, "genomes", dict), settings)
+    *genomes, keepsake = genomes_from_state(read(state, "genomes", dict), settings.n_inputs)
+    if not all(fits(genome, settings) for genome in (*genomes, keepsake)):
+        raise ValueError("max_nodes is too low for the genomes that this warm start continues.")
     if len(genomes) != settings.population_size:
         raise ValueError("population_size cannot change in a warm start.")
     population = new_population(settings)
@@ -104,7 +106,7 @@ def _read_figures(state: State, key: str, length: int) -> NDArray[np.float64]:
     return figures
 
 
-def _genomes_to_state(genomes: Sequence[Genes]) -> State:
+def genomes_to_state(genomes: Sequence[Genes]) -> State:
     """List the links of one genome after another, by the ids of their nodes."""
     genes = np.concatenate(genomes)
     return {
@@ -117,7 +119,8 @@ def _genomes_to_state(genomes: Sequence[Genes]) -> State:
     }
 
 
-def _genomes_from_state(state: State, settings: NEATSettings) -> list[Genes]:
+def genomes_from_state(state: State, n_inputs: int, n_outputs: int = 1) -> list[Genes]:
+    """Read back what `genomes_to_state` was given. The bias counts as an input."""
     sizes = read_counts(state, "sizes")
     weights = read_array(state, "weight", np.float32, [int(sizes.sum())])
     require(len(sizes) and sizes.all(), "a genome is empty")
@@ -126,18 +129,17 @@ def _genomes_from_state(state: State, settings: NEATSettings) -> list[Genes]:
     ids = (read_counts(state, end, len(genes)) for end in ("source", "target"))
     genes["innovation"], genes["activation"] = innovation(*ids), read_activations(state, len(genes))
     genes["weight"], genes["enabled"] = weights, read_array(state, "enabled", bool, [len(genes)])
-    return [_with_slots(genome, settings) for genome in np.split(genes, np.cumsum(sizes)[:-1])]
+    genomes = np.split(genes, np.cumsum(sizes)[:-1])
+    return [_with_slots(genome, n_inputs, n_outputs) for genome in genomes]
 
 
-def _with_slots(genome: Genes, settings: NEATSettings) -> Genes:
-    numbers, n_inputs = genome["innovation"], settings.n_inputs
+def _with_slots(genome: Genes, n_inputs: int, n_outputs: int) -> Genes:
+    numbers, lowest_output = genome["innovation"], first_output(n_outputs)
     sources, targets = source_id(numbers), target_id(numbers)
     nodes = np.union1d(np.arange(n_inputs), targets)
-    is_sorted = (numbers[1:] > numbers[:-1]).all() and targets[-1] == OUTPUT
-    is_linked = (sources < targets).all() and np.isin(sources, nodes).all()
-    require(is_sorted and is_linked and targets[0] >= n_inputs, "a genome is no network")
-    too_long = len(genome) > capacity(n_inputs, settings.max_nodes)
-    if too_long or len(nodes) - n_inputs - 1 > settings.max_nodes:
-        raise ValueError("max_nodes is too low for the genomes that this warm start continues.")
+    is_sorted = (numbers[1:] > numbers[:-1]).all() and targets[0] >= n_inputs
+    is_linked = (sources < targets.clip(max=lowest_output)).all() and np.isin(sources, nodes).all()
+    has_outputs = (nodes >= lowest_output).sum() == n_outputs
+    require(is_sorted and is_linked and has_outputs, "a genome is no network")
     genome["source"], genome["target"] = np.searchsorted(nodes, [sources, targets])
     return genome

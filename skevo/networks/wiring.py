@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from skevo.formulas.formula import Formula, call, total, variable
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import inlined, kernel
-from skevo.networks.activations import ACTIVATIONS, IDENTITY, activate_exactly
+from skevo.networks.activations import ACTIVATIONS, GAINS, IDENTITY, activate_exactly
+from skevo.networks.genome import BIAS, Genes
 from skevo.networks.storing import activations_to_state, compact, read_activations, read_counts
 from skevo.storage.state import State, read_array, require
 
@@ -26,6 +27,24 @@ class Wiring(NamedTuple):
     source: NDArray[np.int64]  # The links are sorted by their target.
     target: NDArray[np.int64]
     weight: Doubles
+
+    @classmethod
+    def of(cls, genome: Genes, n_inputs: int, n_outputs: int) -> Self:
+        """Wire a genome, without what cannot reach an output. `n_inputs` excludes the bias."""
+        is_used = np.zeros(genome["target"][-1] + 1, bool)
+        activation = np.zeros(len(is_used), np.int64)
+        activation[genome["target"]] = genome["activation"]
+        is_used[: 1 + n_inputs] = is_used[-n_outputs:] = True
+        links = genome[genome["enabled"]]
+        for source, target in links[["source", "target"]][::-1].tolist():
+            is_used[source] |= is_used[target]
+        links = links[is_used[links["target"]]]
+        weight = links["weight"] * GAINS[activation[links["target"]]].astype(float)
+        is_link, bias = links["source"] != BIAS, np.zeros(len(is_used))
+        bias[links["target"][~is_link]] = weight[~is_link]
+        numbers, nodes = np.cumsum(is_used) - 2, np.flatnonzero(is_used)[1 + n_inputs :]
+        source, target = (numbers[links[end][is_link]] for end in ("source", "target"))
+        return cls(activation[nodes], bias[nodes], source, target, weight[is_link])
 
     def outputs(self, inputs: Doubles, n_outputs: int) -> Doubles:
         """Give the last nodes' values. Both arrays have a line per node and a column per row."""

@@ -1,4 +1,4 @@
-"""Pictures of a fitted NEATRegressor: its network and its species."""
+"""Pictures of NEAT: a network, and the species of a fit or of a search."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from skevo.kernels.arrays import Doubles
 from skevo.plotting.canvas import axes_or_new
+from skevo.search import Network, Result
 
 if TYPE_CHECKING:
     from skevo.neat.regressor import NEATRegressor
@@ -24,16 +25,16 @@ _POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
 _MARKERS = {"logistic": "o", "step": "s", "bump": "^", "relu": "D", "ramp": "v", "identity": "h"}
 
 
-def plot_network(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
-    """Draw the network, from its inputs on the left to its output on the right.
+def plot_network(model: "NEATRegressor | Network | Result", ax: Axes | None = None) -> Axes:
+    """Draw the network, from its inputs on the left to its outputs on the right.
 
     A link's colour is its weight's sign, and its width the weight's size. The weights of a small
     network are written out. Of a large one, only the strongest nodes are drawn, as the title says.
 
     Parameters
     ----------
-    model : NEATRegressor
-        A fitted estimator.
+    model : fitted NEATRegressor, a Network, or a Result of `evolve`
+        Of a result, the best network is drawn.
     ax : matplotlib Axes, default=None
         Where to draw; None makes a new figure.
 
@@ -41,12 +42,13 @@ def plot_network(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
     -------
     matplotlib Axes
     """
-    network = model.network_
+    found = model.best if isinstance(model, Result) else model
+    network = found if isinstance(found, Network) else found.network_
     ax = axes_or_new(ax, 8, 5.5)
     nodes, links = _strongest(network.nodes, network.links)
     places = _lay_out(nodes, links)
     ends = np.stack([places.loc[links[end]] for end in ("source_node", "target_node")], axis=1)
-    _draw_links(ax, links, ends, output=nodes.index[-1])
+    _draw_links(ax, links, ends, outputs=nodes.index[nodes["kind"] == "output"])
     if len(links) <= _MOST_LABELLED_LINKS:
         _write_weights(ax, links["weight"], ends, places.to_numpy())
     _draw_nodes(ax, nodes, places)
@@ -57,13 +59,13 @@ def plot_network(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
     return ax
 
 
-def plot_species(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
+def plot_species(model: "NEATRegressor | Result", ax: Axes | None = None) -> Axes:
     """Draw the size of each species over the generations, as a band, and their number as a line.
 
     Parameters
     ----------
-    model : NEATRegressor
-        A fitted estimator. If its ensemble has several members, the first is drawn.
+    model : fitted NEATRegressor, or a Result of `evolve` with NEAT
+        If an ensemble has several members, the first is drawn.
     ax : matplotlib Axes, default=None
         Where to draw; None makes a new figure.
 
@@ -71,7 +73,11 @@ def plot_species(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
     -------
     matplotlib Axes
     """
-    sizes = model.species_sizes_.query("run == 0")
+    sizes = (
+        model.species_sizes if isinstance(model, Result) else model.species_sizes_.query("run == 0")
+    )
+    if sizes.empty:
+        raise ValueError("Only NEAT has species.")
     ax = axes_or_new(ax)
     counts = sizes.groupby("generation").size()
     species = np.repeat(sizes["species"].to_numpy(), sizes["size"]).reshape(len(counts), -1)
@@ -87,9 +93,9 @@ def plot_species(model: "NEATRegressor", ax: Axes | None = None) -> Axes:
 
 
 def _strongest(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Keep the nodes with the heaviest paths to the output, and the links among them."""
-    strength = np.zeros(len(nodes))
-    strength[-1] = 1.0
+    """Keep the nodes with the heaviest paths to the outputs, and the links among them."""
+    is_output = nodes["kind"] == "output"
+    strength = is_output.to_numpy(float, copy=True)
     size, is_hidden = links["weight"].abs(), (nodes["kind"] == "hidden").to_numpy()
     shares = size / size.groupby(links["target_node"]).transform("sum")
     paths = zip(links["source_node"], links["target_node"], shares, strict=True)
@@ -100,7 +106,7 @@ def _strongest(nodes: pd.DataFrame, links: pd.DataFrame) -> tuple[pd.DataFrame, 
         else:
             strength[source] += share * strength[target]
     ranks = pd.Series(strength).groupby(nodes["kind"]).rank(method="max", ascending=False)
-    kept = nodes[ranks <= _MOST_NODES]
+    kept = nodes[(ranks <= _MOST_NODES) | is_output]
     return kept, links[
         links["source_node"].isin(kept.index) & links["target_node"].isin(kept.index)
     ]
@@ -111,7 +117,8 @@ def _lay_out(nodes: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     layer = (nodes["kind"] != "input").astype(int)
     for source, target in zip(links["source_node"], links["target_node"], strict=True):
         layer[target] = max(layer[target], layer[source] + 1)
-    layer.iloc[-1] = max(layer.iloc[-1], layer.iloc[:-1].to_numpy().max(initial=0) + 1)
+    is_output = nodes["kind"] == "output"
+    layer[is_output] = layer[~is_output].to_numpy().max(initial=0) + 1
     columns = layer.groupby(layer)
     # Hidden columns are shifted in turn, so that no link runs straight through a node.
     shift = np.where(nodes["kind"] == "hidden", 0.35 + 0.3 * (layer % 2), 0.5)
@@ -119,10 +126,10 @@ def _lay_out(nodes: pd.DataFrame, links: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"x": layer / layer.iloc[-1], "y": height})
 
 
-def _draw_links(ax: Axes, links: pd.DataFrame, ends: Doubles, output: int) -> None:
+def _draw_links(ax: Axes, links: pd.DataFrame, ends: Doubles, outputs: pd.Index) -> None:
     # Weights into the output are in the target's units, so they have a scale of their own.
     size = links["weight"].abs()
-    size /= size.groupby(links["target_node"] == output).transform("max")
+    size /= size.groupby(links["target_node"].isin(outputs)).transform("max")
     colours = np.where(links["weight"] > 0, _POSITIVE, _NEGATIVE).tolist()
     widths = (0.4 + 2.6 * size).tolist()
     ax.add_collection(LineCollection(list(ends), colors=colours, linewidths=widths, alpha=0.55))

@@ -1,4 +1,4 @@
-"""The one generation loop, for PORTS and simple GP, in `evolve` and in both regressors."""
+"""The one generation loop of trees, for PORTS and simple GP, in `evolve` and in both regressors."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,7 @@ class EvolutionSettings:
     tournament_size: int
     cache: bool = False  # If so, the loss of every tree is remembered.
     restart_after: int | None = None  # So many generations without progress bring a restart.
+    elitism: int = 0  # So many children are copies of the best trees.
     n_survivors: int | None = None  # Of old and new trees, so many of the best shapes live on.
     mutant_share: float = 0.0  # This share of the children is made by `Objective.mutate`.
 
@@ -63,7 +64,8 @@ class Evolution:
             self.age, self.n_stalled, self.record, self.rates = 0, 0, np.inf, {}
         children = population.free_rows()
         if self.age:
-            self._breed(children, key, threads)
+            self._breed(children[self.settings.elitism :], key, threads)
+            population.copy_best(children[: self.settings.elitism])
         else:
             self.objective.create(population.trees, children, self.grammar, key)
             population.n_fragments[children] = 1

@@ -42,6 +42,14 @@ class Population:
     def best(self) -> int:
         return self.members[self.loss[self.members].argmin()]
 
+    def copy_best(self, rows: Indices) -> None:
+        """Fill the rows with copies of the best members."""
+        if len(rows):
+            best = self.members[np.argsort(self.loss[self.members], kind="stable")[: len(rows)]]
+            width = self.tree_sizes(best).max()
+            self.trees[rows, :width] = self.trees[best, :width]
+            self.n_fragments[rows] = self.n_fragments[best]
+
     def twin_share(self) -> float:
         """Give the share of members that repeat another."""
         return 1 - len(distinct(self.trees, self.members)) / len(self.members)

@@ -14,14 +14,14 @@ from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem
 from skevo.trees.flat import Grammar, Indices, Nodes
 from skevo.trees.scoring import Scorer
-from skevo.trees.symbols import FIRST_INPUT, arities, defined_in, symbols_of
+from skevo.trees.symbols import CONSTANT, FIRST_INPUT, arities, defined_in, symbols_of
 
 # A loss must fall to this share of the record to put off a restart. It is a rule of thumb.
 _PROGRESS = 0.95
 
 
 class SymbolicRegression(Problem):
-    """Minimise the summed absolute error, in float64, with no constants and no fitting.
+    """Minimise the summed absolute error, in float64, with no fitting.
 
     To model a table, use :class:`skevo.PORTSRegressor` instead.
 
@@ -36,6 +36,8 @@ class SymbolicRegression(Problem):
     tolerance : float, default=1e-9
         The error that counts as solved.
     max_depth : int, default=15
+    random_constants : pair of float, optional
+        The range of random constants. The paper has none.
     """
 
     maximise = False
@@ -48,6 +50,7 @@ class SymbolicRegression(Problem):
         function_set: Sequence[str] = PAPER_FUNCTIONS,
         tolerance: float = 1e-9,
         max_depth: int = 15,
+        random_constants: tuple[float, float] | None = None,
     ) -> None:
         inputs, target = np.asarray(X, float), np.asarray(y, float)
         if inputs.ndim not in (1, 2) or not inputs.size or target.shape != inputs.shape[:1]:
@@ -64,6 +67,7 @@ class SymbolicRegression(Problem):
         self.symbols = {function.name: function.arity for function in self._functions.functions}
         self.symbols |= dict.fromkeys(self._variables, 0)
         self.target, self.max_depth = tolerance, max_depth
+        self.random_constants = random_constants
 
     def fitness_of_rows(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         return self._scorer(trees, rows, threads)
@@ -81,4 +85,4 @@ class SymbolicRegression(Problem):
     def grammar(self) -> Grammar:
         arity = arities(len(self._variables))
         used = [*symbols_of(self._functions), *range(FIRST_INPUT, len(arity))]
-        return Grammar.of(arity, used, -1, **self._limits)
+        return self._grammar_of(arity, used, CONSTANT)

@@ -1,165 +1,174 @@
 """Run a method on a problem, once or many times."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import math
+from collections.abc import Callable, Iterable
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from joblib.parallel import get_active_backend
+from joblib import delayed
 
-from skevo.checks.parameters import check_integer, check_jobs, seed_from
+from skevo.checks.parameters import check_integer, check_jobs, check_real, seed_from
+from skevo.kernels.clock import now
 from skevo.kernels.progress import progress_bar
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
-from skevo.search.loop import Evolution, EvolutionSettings
+from skevo.search.fitness import BaseProblem, Individual
 from skevo.search.methods import Method
+from skevo.search.neat import NEAT
+from skevo.search.network_problem import NetworkProblem
+from skevo.search.network_search import NetworkSearch
+from skevo.search.plan import Plan
 from skevo.search.problem import Problem
-from skevo.trees.flat import Indices
+from skevo.search.result import Log, Result
+from skevo.search.scoring import Referee, streaming_parallel
+from skevo.search.tree_search import TreeSearch
 from skevo.trees.text import Tree
 
-
-@dataclass(frozen=True)
-class Result:
-    """What :func:`evolve` found.
-
-    Attributes
-    ----------
-    solved : bool
-        Whether a tree reached the problem's target.
-    n_evaluations : int
-        The trees scored, up to and including the first that solved it. Cache hits do not count.
-    best : Tree
-        The best tree of the whole run.
-    fitness : float
-        That tree's fitness.
-    history : DataFrame
-        A row per generation, from 0: `n_evaluations` and `best_fitness` so far, the population's
-        `median_fitness` and `mean_size`, `restarted`, and for PORTS the `transition_probability`
-        and `alpha_ratio` that made it.
-    fragment_sizes : DataFrame
-        How many fragments (`count`) of each `size` were passed on to each `generation`.
-    """
-
-    solved: bool
-    n_evaluations: int
-    best: Tree
-    fitness: float
-    history: pd.DataFrame = field(repr=False)
-    fragment_sizes: pd.DataFrame = field(repr=False)
+# These are the settings of the PORTS paper, and of Stanley and Miikkulainen's.
+_N_TREES, _TOURNAMENT_SIZE, _N_NETWORKS = 500, 4, 150
 
 
 def evolve(
-    problem: Problem,
-    method: Method,
+    problem: BaseProblem[Individual],
+    method: Method | NEAT,
     *,
-    population_size: int = 500,
-    generations: int = 100,
-    tournament_size: int = 4,
+    population_size: int | None = None,
+    generations: int | None = 100,
+    max_time: float | None = None,
+    tournament_size: int | None = None,
+    elitism: int = 0,
     cache: bool = False,
-    restart_after: int | None = None,
+    restart_after: int | Literal["auto"] | None = "auto",
+    population: Iterable[Individual | str] | None = None,
+    callback: Callable[[Result[Individual]], object] | None = None,
     n_jobs: int | None = None,
     random_state: Any = None,
-) -> Result:
-    """Evolve trees until one solves the problem or the generations run out.
+) -> Result[Individual]:
+    """Evolve trees or networks until one solves the problem or the run is stopped.
 
-    With `cache` and `restart_after` left alone, this is the PORTS paper's algorithm.
+    For trees, the defaults give the PORTS paper's algorithm. Ctrl-C, and whatever the fitness or
+    the callback raises, propagates with the `Result` so far as the exception's `result`.
 
     Parameters
     ----------
-    problem : Problem
-    method : PORTS or SGP
-    population_size : int, default=500
-    generations : int, default=100
-        The random first population counts as one.
-    tournament_size : int, default=4
+    problem : Problem or NetworkProblem
+    method : PORTS or SGP for a Problem, and NEAT for a NetworkProblem
+    population_size : int, optional
+        By default that of `population`, or else 500 trees or 150 networks.
+    generations : int or None, default=100
+        The first population counts as one. None is no limit.
+    max_time : float, optional
+        Seconds, without those spent on compiling. The clock is read after each call of a fitness
+        in Python, and otherwise after each generation.
+    tournament_size : int, optional
+        For trees only, where it is 4 by default.
+    elitism : int, default=0
+        So many of the best pass unchanged into the next generation, and are scored again. NEAT
+        keeps its champions in any case.
     cache : bool, default=False
-        Score each distinct tree only once. The fitness must not be random.
-    restart_after : int, optional
+        Score each distinct individual only once. The fitness must not be random.
+    restart_after : int, None or "auto", default="auto"
         Start afresh after so many generations without a new best (for `SymbolicRegression`, one
-        that is 5% better).
+        that is 5% better). "auto" restarts only NEAT's ranked operators, and no `population` that
+        was given. It waits 15 generations, then 30, and so on, and at least as long as the
+        progress took.
+    population : sequence of Tree, text or Network, optional
+        The first generation, such as an earlier result's `population`. Random individuals fill it
+        up to `population_size`.
+    callback : callable, optional
+        It gets the `Result` so far after each generation, and stops the run by returning True.
     n_jobs : int, optional
-        Threads. They do not change the result.
+        A fitness in Python runs on so many of joblib's workers, each with a copy of the problem,
+        and the kernels for trees on so many threads. This does not change the result.
     random_state : int, RandomState or Generator, optional
 
     Returns
     -------
     Result
     """
-    if not isinstance(problem, Problem):
-        raise TypeError(f"problem must be a Problem, such as RoyalTree(4), not {problem!r}.")
-    if not isinstance(method, Method):
-        raise TypeError(f"method must be PORTS(...) or SGP(...), not {method!r}.")
-    check_integer("generations", generations, 1)
     check_jobs(n_jobs)
-    settings = EvolutionSettings(
-        method=method,
-        population_size=population_size,
-        tournament_size=tournament_size,
+    deadline = math.inf if max_time is None else now() + check_real("max_time", max_time, 0)
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function of the result so far, not {callback!r}.")
+    founders = _founders(population)
+    usual_size = len(founders) or (_N_NETWORKS if isinstance(method, NEAT) else _N_TREES)
+    plan = Plan(
+        population_size=usual_size if population_size is None else population_size,
+        generations=generations,
+        elitism=elitism,
         cache=cache,
         restart_after=restart_after,
+        founders=founders,
+        seed=seed_from(random_state),
     )
-    log = _Log(problem)
-    evolution = Evolution(problem, settings, seed_from(random_state))
-    with Threads(n_jobs) as threads:
-        while evolution.generation < generations and not log.solved:
-            evolution.step(threads)
-            log.add(evolution)
-    return log.result()
+    referee = Referee(problem, n_jobs, deadline)
+    search, log = _search(problem, method, tournament_size, plan, referee), Log(problem)
+    try:
+        with referee, Threads(n_jobs) as threads:
+            reason = None
+            while not reason:
+                log.add(search.step(threads))
+                if referee.error:
+                    raise referee.error
+                reason = _stop_reason(log, generations, deadline)
+                answer = callback(log.result(reason)) if callback else None
+                if not reason and (answer is True or answer is np.True_):
+                    reason = "callback"
+        return log.result(reason)
+    except BaseException as error:
+        reason = "error" if isinstance(error, Exception) else "interrupt"
+        _attach(error, "result", log.result(reason) if log.entries else None)
+        raise
 
 
-class _Log:
-    """Gathers a `Result`, generation by generation."""
-
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
-        self.solved, self.n_evaluations, self.best_loss = False, 0, np.inf
-        self.rows: list[dict[str, float]] = []
-        self.fragments: list[Indices] = []
-
-    def add(self, evolution: Evolution) -> None:
-        population, sign, scored = evolution.population, self.problem.sign, evolution.scored
-        if self.problem.target is not None:
-            solves = population.loss[scored] <= sign * self.problem.target
-            if solves.any():
-                self.solved, scored = True, scored[: solves.argmax() + 1]
-        self.n_evaluations += len(scored)
-        best = population.best()
-        if population.loss[best] < self.best_loss or not self.rows:
-            self.best_loss = population.loss[best]
-            self.best = population.trees[best, : population.trees[best, 0]["size"]].copy()
-
-        sizes = np.flatnonzero(evolution.fragment_counts)
-        generation = np.full_like(sizes, len(self.rows))
-        self.fragments.append(
-            np.column_stack([generation, sizes, evolution.fragment_counts[sizes]])
+def _founders(population: Any) -> list[Any]:
+    if isinstance(population, str | Tree) or not isinstance(population, Iterable | None):
+        raise TypeError(
+            f"population must be a list, such as result.population, not {population!r:.80}."
         )
-        self.rows.append(
-            {
-                "generation": len(self.rows),
-                "n_evaluations": self.n_evaluations,
-                "best_fitness": sign * self.best_loss,
-                "median_fitness": sign * np.median(population.loss[population.members]),
-                "mean_size": population.tree_sizes(population.members).mean(),
-                "restarted": evolution.age == 1 and evolution.generation > 1,
-                **evolution.rates,
-            }
-        )
+    return [] if population is None else list(population)
 
-    def result(self) -> Result:
-        return Result(
-            self.solved,
-            self.n_evaluations,
-            next(self.problem.read(self.best[None], [0])),
-            float(self.problem.sign * self.best_loss),
-            pd.DataFrame(self.rows),
-            pd.DataFrame(np.vstack(self.fragments), columns=["generation", "size", "count"]),
+
+def _search(
+    problem: Any, method: Any, tournament_size: int | None, plan: Plan, referee: Referee
+) -> TreeSearch | NetworkSearch:
+    if isinstance(problem, Problem):
+        if not isinstance(method, Method):
+            raise TypeError(f"For trees, method must be PORTS(...) or SGP(...), not {method!r}.")
+        size = _TOURNAMENT_SIZE if tournament_size is None else tournament_size
+        return TreeSearch(problem, method, size, plan, referee)
+    if not isinstance(problem, NetworkProblem):
+        raise TypeError(
+            "problem must be a Problem or a NetworkProblem, such as RoyalTree(4) or XOR(), "
+            f"not {problem!r}."
         )
+    if not isinstance(method, NEAT):
+        raise TypeError(f"For networks, method must be NEAT(...), not {method!r}.")
+    if tournament_size is not None:
+        raise TypeError("NEAT holds no tournaments, so it takes no tournament_size.")
+    return NetworkSearch(problem, method, plan, referee)
+
+
+def _stop_reason(log: Log, generations: int | None, deadline: float) -> str | None:
+    if log.solved:
+        return "solved"
+    if now() >= deadline:
+        return "max_time"
+    return "generations" if len(log.entries) == generations else None
+
+
+def _attach(error: BaseException, name: str, work: object) -> None:
+    """Let an exception carry the work done, unless its class has its own use for the name."""
+    if not hasattr(type(error), name):
+        vars(error)[name] = work
+        if work is not None:
+            error.add_note(f"The work so far is this exception's `{name}`: sys.last_value.{name}.")
 
 
 def trials(
-    problem: Problem,
-    method: Method,
+    problem: BaseProblem[Any],
+    method: Method | NEAT,
     *,
     n_runs: int = 20,
     n_jobs: int | None = None,
@@ -169,10 +178,12 @@ def trials(
 ) -> pd.DataFrame:
     """Run :func:`evolve` many times, independently, through joblib.
 
+    Ctrl-C or an error propagates with the table of the finished runs as the exception's `runs`.
+
     Parameters
     ----------
-    problem : Problem
-    method : PORTS or SGP
+    problem : Problem or NetworkProblem
+    method : PORTS, SGP or NEAT
     n_runs : int, default=20
     n_jobs : int, optional
         How many runs go on at once. This does not change the results.
@@ -185,29 +196,34 @@ def trials(
     Returns
     -------
     DataFrame
-        A row per run: `solved`, `n_evaluations`, `generations`, `fitness`, `best` as text, and
-        the `random_state` with which `evolve` repeats that run.
+        A row per run: `solved`, `n_evaluations`, `generations`, `fitness`, `best` (a tree's text,
+        or a Network), and the `random_state` with which `evolve` repeats that run.
     """
     check_integer("n_runs", n_runs, 1)
-    seed = seed_from(random_state)
+    seed, rows = seed_from(random_state), []
     seeds = [derive_key(seed, run) % 2**32 for run in range(n_runs)]
-    # The multiprocessing back end returns all of the runs at once, so there the bar fills last.
-    is_gradual = verbose and get_active_backend()[0].supports_return_generator
-    runs = Parallel(n_jobs, return_as="generator" if is_gradual else "list")(
-        delayed(_trial)(problem, method, seed, settings) for seed in seeds
-    )
-    if verbose:
-        runs = progress_bar(iterable=runs, total=n_runs, unit="run")
-    return pd.DataFrame(list(runs))
+    if "population" in settings:
+        settings["population"] = _founders(settings["population"])  # An iterator would run dry.
+    try:
+        tasks = (delayed(_trial)(problem, method, seed, settings) for seed in seeds)
+        runs = streaming_parallel(n_jobs)(tasks)
+        for row in progress_bar(iterable=runs, total=n_runs, unit="run") if verbose else runs:
+            rows.append(row)
+    except BaseException as error:
+        _attach(error, "runs", pd.DataFrame(rows) if rows else None)
+        raise
+    return pd.DataFrame(rows)
 
 
-def _trial(problem: Problem, method: Method, seed: int, settings: dict[str, Any]) -> dict[str, Any]:
-    result = evolve(problem, method, random_state=seed, **settings)
+def _trial(
+    problem: BaseProblem[Any], method: Method | NEAT, seed: int, settings: dict[str, Any]
+) -> dict[str, Any]:
+    result = evolve(problem, method, n_jobs=1, random_state=seed, **settings)
     return {
         "solved": result.solved,
         "n_evaluations": result.n_evaluations,
-        "generations": len(result.history),
+        "generations": result.generation + 1,
         "fitness": result.fitness,
-        "best": str(result.best),
+        "best": str(result.best) if isinstance(result.best, Tree) else result.best,
         "random_state": seed,
     }

@@ -1,14 +1,20 @@
 """Random trees, by Koza's full and grow methods."""
 
 from skevo.kernels.jit import helper, kernel
-from skevo.kernels.random import Stream, below, normal, restart
+from skevo.kernels.random import Stream, below, normal, restart, uniform
 from skevo.trees.flat import Grammar, Indices, Nodes, measure
 
 
 @helper
 def put_symbol(tree: Nodes, position: int, symbol: int, grammar: Grammar, stream: Stream) -> None:
     tree[position]["symbol"] = symbol
-    tree[position]["value"] = normal(stream) if symbol == grammar.constant else 0.0
+    tree[position]["value"] = _constant(grammar, stream) if symbol == grammar.constant else 0.0
+
+
+@helper
+def _constant(grammar: Grammar, stream: Stream) -> float:
+    low, high = grammar.lowest_constant, grammar.highest_constant
+    return low + (high - low) * uniform(stream) if low < high else normal(stream)
 
 
 @helper

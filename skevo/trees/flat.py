@@ -29,6 +29,9 @@ class Grammar(NamedTuple):
     max_size: int
     max_depth: int
     initial_depth: int
+    # New constants are uniform between these two, or standard normal if they are equal.
+    lowest_constant: float = 0.0
+    highest_constant: float = 0.0
 
     @classmethod
     def of(cls, arity: Sequence[int], symbols: Sequence[int], constant: int, **limits: int) -> Self:

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from skevo.trees.flat import Nodes
+import numpy as np
+
+from skevo.trees.flat import Grammar, Indices, Nodes
 
 # Readable trees are walked by recursion, in users' fitness functions too.
 DEEPEST = 100
 NAME = re.compile(r"[^\s(),]+")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+LARGEST_CONSTANT = float(np.finfo(np.float32).max)
 
 
 class Tree(NamedTuple):
@@ -17,11 +21,17 @@ class Tree(NamedTuple):
     Attributes
     ----------
     symbol : str
+        That of a random constant is its number, such as "0.25".
     children : tuple of Tree
     """
 
     symbol: str
     children: tuple["Tree", ...] = ()
+
+    @property
+    def value(self) -> float | None:
+        """The number that the symbol spells, if it is one."""
+        return float(self.symbol) if _NUMBER.fullmatch(self.symbol) else None
 
     @property
     def size(self) -> int:
@@ -44,14 +54,42 @@ class Tree(NamedTuple):
         return f"{self.symbol}({arguments})" if arguments else self.symbol
 
 
-def decode(tree: Nodes, names: Sequence[str], arity: Sequence[int]) -> Tree:
+def decode(tree: Nodes, names: Sequence[str], arity: Sequence[int], constant: int = -1) -> Tree:
     done: list[Tree] = []
-    for symbol in tree["symbol"][: tree["size"][0]][::-1].tolist():
-        done.append(Tree(names[symbol], tuple([done.pop() for _ in range(arity[symbol])])))
+    nodes = tree[: tree["size"][0]][::-1]
+    for position, symbol in enumerate(nodes["symbol"].tolist()):
+        name = str(nodes["value"][position]) if symbol == constant else names[symbol]
+        done.append(Tree(name, tuple([done.pop() for _ in range(arity[symbol])])))
     return done[0]
 
 
-def parse(text: str, arity: Mapping[str, int]) -> Tree:
+class FlatTrees(Sequence[Tree]):
+    """Some rows of an array of trees, each made readable when it is asked for."""
+
+    def __init__(self, trees: Nodes, rows: Indices, names: Sequence[str], grammar: Grammar) -> None:
+        self._source, self._names, self._grammar = (trees, rows), names, grammar
+        self._arity = grammar.arity.tolist()
+
+    def __len__(self) -> int:
+        return len(self._source[1])
+
+    def __getitem__(self, index: Any) -> Any:
+        """A slice is a copy, as that of a list is."""
+        trees, rows = self._source
+        if not isinstance(index, slice):
+            return decode(trees[rows[index]], self._names, self._arity, self._grammar.constant)
+        part = FlatTrees(trees, rows[index], self._names, self._grammar)
+        part.detach()
+        return part
+
+    def detach(self) -> None:
+        """Copy the trees out of the array, which may then change."""
+        trees, rows = self._source
+        width = trees["size"][rows, 0].max(initial=1)
+        self._source = trees[rows, :width], np.arange(len(rows))
+
+
+def parse(text: str, arity: Mapping[str, int], has_constants: bool = False) -> Tree:
     """Read a tree's text, saying what is wrong with it and where."""
     tokens = [(match[0], match.start()) for match in re.finditer(rf"{NAME.pattern}|\S", text)]
     tokens = [("", len(text)), *reversed(tokens)]
@@ -66,6 +104,8 @@ def parse(text: str, arity: Mapping[str, int]) -> Tree:
     def subtree(depth: int) -> Tree:
         if depth > DEEPEST:
             raise ValueError(f"The tree is deeper than {DEEPEST} levels.")
+        if has_constants and tokens[-1][0] not in arity and _is_constant(tokens[-1][0]):
+            return Tree(tokens.pop()[0])
         symbol = take(arity, any_symbol)
         reason = f"as {symbol} takes {arity[symbol]}"
         children: list[Tree] = []
@@ -77,7 +117,11 @@ def parse(text: str, arity: Mapping[str, int]) -> Tree:
             take([")"], f"')', {reason}")
         return Tree(symbol, tuple(children))
 
-    any_symbol = f"one of {', '.join(arity)}"
+    any_symbol = f"one of {', '.join(arity)}" + " or a number" * has_constants
     tree = subtree(1)
     take([""], "the end")
     return tree
+
+
+def _is_constant(token: str) -> bool:
+    return bool(_NUMBER.fullmatch(token)) and abs(float(token)) <= LARGEST_CONSTANT

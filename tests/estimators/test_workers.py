@@ -21,7 +21,7 @@ from sklearn.pipeline import Pipeline
 
 import skevo
 from skevo.kernels.threads import Threads
-from skevo.search import PORTS, RoyalTree, trials
+from skevo.search import NEAT, PORTS, XOR, RoyalTree, evolve, trials
 
 
 @pytest.fixture
@@ -138,6 +138,18 @@ def test_grid_search_on_dask_outlives_a_worker(models, data, on_dask, kill_a_wor
     with on_dask(scatter=[*data, *chain(*folds)]):
         assert_array_equal(search.fit(*data).cv_results_["mean_test_score"], serial)
     assert serial.min() > 0.5
+
+
+def test_a_python_fitness_on_dask_outlives_a_worker(on_dask, kill_a_worker):
+    class Fatal(XOR):
+        def fitness(self, network):
+            kill_a_worker()
+            return super().fitness(network)
+
+    serial = evolve(XOR(), NEAT(), random_state=0)
+    with on_dask():
+        shared = evolve(Fatal(), NEAT(), random_state=0)
+    assert shared.history.equals(serial.history) and shared.population == serial.population
 
 
 def test_trials_on_dask_outlive_a_worker(on_dask, kill_a_worker):

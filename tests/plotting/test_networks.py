@@ -8,6 +8,7 @@ import pytest
 
 from skevo import NEATRegressor
 from skevo.plotting.networks import plot_network, plot_species
+from skevo.search import NEAT, NetworkProblem, evolve
 
 matplotlib.use("agg")
 
@@ -65,3 +66,18 @@ def test_a_rule_is_drawn_with_its_thresholds():
     model = NEATRegressor(n_runs=4, generations=2, random_state=0).fit(X, (X > 0.4).all(axis=1))
     legend = plot_network(model).get_legend()
     assert {"ramp", "relu"} <= {text.get_text() for text in legend.get_texts()}
+
+
+def test_a_search_draws_its_best_network_with_every_output_on_the_right_and_its_species():
+    class Spread(NetworkProblem):
+        n_inputs, n_outputs = 2, 3
+
+        def fitness(self, network):
+            return -abs(network([[-1, 0], [0, 0], [1, 0]]) - np.eye(3)).sum()
+
+    result = evolve(Spread(), NEAT(), population_size=30, generations=12, random_state=0)
+    assert result.best.n_hidden
+    for model in result, result.best:
+        places = {text.get_text(): text.get_position() for text in plot_network(model).texts}
+        assert [places[f"y{index}"][0] for index in range(3)] == [1.02] * 3
+    assert plot_species(result).lines[0].get_ydata().tolist() == result.history.n_species.tolist()

@@ -46,6 +46,7 @@ def test_a_page_runs_and_its_links_lead_somewhere(page):
     [
         ("pendulum.py", r"period = 6\.2[78]\d?\*sqrt\(length/g\)"),
         ("parity.py", r"(?s)PORTS.*solved.*SGP.*solved"),
+        ("cartpole.py", r"(?s)solved.*new starts: (4[789]\d|500)\."),
         ("grid_search.py", r"R2 0\.[78]"),
         ("cross_validate.py --quick", r"Housing +linear +0\.7"),
     ],

@@ -5,7 +5,7 @@ An undefined value is an error. There is no infinity, so a huge number stands in
 
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import ClassVar
 
@@ -14,13 +14,15 @@ from skevo.exports.language import Match, written
 from skevo.exports.predictor import Predictor
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import Function
-from skevo.formulas.printing import ARITHMETIC, ATOM, POWER, Code
+from skevo.formulas.printing import ARITHMETIC, ATOM, POWER
 
 # These are Excel's limits.
 _LONGEST, _DEEPEST, _MOST_COLUMNS, _LONGEST_STRING, _DIGITS = 8192, 64, 16384, 255, 15
 _SERIAL_OF_1970 = 25569
 # The first stands in for infinity. A multiple of it exceeds the second, and overflows by the third.
 _HUGE, _LEAST_HUGE, _TO_OVERFLOW = "1E+250", "1E+220", "1E+88"
+_INFIX = {name: (mark.strip(), level) for name, (mark, level) in ARITHMETIC.items()}
+_INFIX["pow"] = "^", POWER
 
 # Where an infinity may be absorbed, these keep it from becoming an error.
 _GUARDS = {
@@ -62,15 +64,15 @@ def excel_formula(predictor: Predictor, output: str, of: int) -> str:
 
 class _Excel(Expression):
     title = "Excel"
-    infix: ClassVar = {
-        name: (mark.strip(), level) for name, (mark, level) in ARITHMETIC.items()
-    } | {"pow": ("^", POWER)}
+    infix = _INFIX
     negated = ATOM  # Excel reads -x^2 as (-x)^2.
     spells_floats = False
+    longest = 100 * _LONGEST  # Up to this, a refusal can still tell the length.
     clip = "MEDIAN({0},{1},{2})"
     templates: ClassVar = {
         "log": "LN({0})",
         "floor": "INT({0})",
+        "pow": "{0}^{1}",
         "step": "IF({0}>0,1,0)",
         "pdiv": "IF({1}=0,1,{0}/{1})",
         "rlog": "IF({0}=0,0,LN(ABS({0})))",
@@ -98,12 +100,6 @@ class _Excel(Expression):
                 pieces.append(f"CHAR({ord(piece)})" if is_control else quoted)
         return "&".join(pieces) or '""'
 
-    def fill(self, template: str, operands: Sequence[Code]) -> Code:
-        code = super().fill(template, operands)
-        if len(code[0]) > 100 * _LONGEST:  # Nested guards may double the text again and again.
-            raise OverflowError
-        return code
-
     def guard(self, part: Formula, hazard: str, fate: Fate, operands: Sequence[Value]) -> Formula:
         is_absorbed, template = fate != Fate.LOST, ""
         if hazard == "exp" and fate == Fate.CAPPED:
@@ -113,9 +109,7 @@ class _Excel(Expression):
         elif hazard in _GUARDS and is_absorbed:
             template = _GUARDS[hazard]
         if part.operator in _OF_HUGE and part.function and operands[0].has_pole:
-            usual = template or (
-                "{0}^{1}" if part.operator == "pow" else self.template(part.function)
-            )
+            usual = template or self.template(part.function)
             template = f"IF(ABS({{0}})>{_LEAST_HUGE},{_OF_HUGE[part.operator]},{usual})"
         return written(template, *part.operands) if template else part
 
@@ -129,9 +123,8 @@ class _Excel(Expression):
             rivals = scores[at + 1 :]
             fields = ",".join(f"{{{3 + index}}}" for index in range(len(rivals)))
             best = f"MAX({fields})" if len(rivals) > 1 else fields
-            chosen = written(
-                f"IF({{0}}>={best},{{1}},{{2}})", scores[at], labels[at], chosen, *rivals
-            )
+            template = f"IF({{0}}>={best},{{1}},{{2}})"
+            chosen = written(template, scores[at], labels[at], chosen, *rivals)
         return chosen
 
     def cell(self, position: int) -> str:
@@ -160,10 +153,11 @@ class _Excel(Expression):
         return written('IF(TRIM({0})="",{1},{2})', self.leaf(_reference(position)), fill, value)
 
     def look_up(self, key: str, values: Mapping[float, float]) -> str:
-        return _sum_of(f"({key}=", {_rounded(each): value for each, value in values.items()})
+        literals = {_rounded(each): value for each, value in values.items()}
+        return _sum_of(lambda literal: f"{key}={literal}", literals)
 
     def pick(self, code: str, values: Sequence[float]) -> str:
-        return f"INDEX({{{','.join(map(_rounded, values))}}},1,{code}+2)"
+        return f"INDEX({_array(map(_rounded, values))},1,{code}+2)"
 
     def look_up_text(self, position: int, match: Match, values: Mapping[str, float]) -> str:
         key = _reference(position)
@@ -171,42 +165,39 @@ class _Excel(Expression):
             self._check_spaces(position)
             key, values = f"TRIM({key})", {_trimmed(text): each for text, each in values.items()}
         key = f"LOWER({key})" if match == Match.FOLDED else key
-        return _sum_of(f"EXACT({key},", {self.string(text): each for text, each in values.items()})
+        literals = {self.string(text): value for text, value in values.items()}
+        return _sum_of(lambda literal: f"EXACT({key},{literal})", literals)
 
     def stairs(self, key: str, edges: Sequence[float], values: Sequence[float]) -> str:
-        lows, results = (",".join(map(_rounded, each)) for each in ([-1e99, *edges], values))
-        return f"LOOKUP({key},{{{lows}}},{{{results}}})"
+        lows, results = (_array(map(_rounded, each)) for each in ([-1e99, *edges], values))
+        return f"LOOKUP({key},{lows},{results})"
 
     def _check_spaces(self, position: int) -> None:
         name, seen = self.table.columns[position].name, dict[str, str]()
         own = (each for each in self.table.features if each.column == name)
         for text in (c for each in own for c in each.categories if isinstance(c, str)):
-            if (
-                twin := seen.setdefault(_trimmed(text).casefold(), text)
-            ).casefold() != text.casefold():
+            twin = seen.setdefault(_trimmed(text).casefold(), text)
+            if twin.casefold() != text.casefold():
                 raise ValueError(
                     f"Excel cannot tell {twin!r} from {text!r} in the column {name!r}, as they "
                     "differ only in a run of spaces. Respell one and fit again."
                 )
 
 
-def _sum_of(test: str, values: Mapping[str, float]) -> str:
-    """Add the values of the literals that pass a test, which lacks a literal and a bracket."""
-    listed = {
-        key: value for key, value in values.items() if re.fullmatch(r'("[^"]*")+|[^"(]+', key)
-    }
-    listed = (
-        listed if len(listed) > 1 else {}
-    )  # An array holds only literals that are in one piece.
-    terms = [
-        f"IF({test[1:] + key if test[0] == '(' else test + key + ')'},{_rounded(value)},0)"
-        for key, value in values.items()
-        if key not in listed
-    ]
-    if listed:
-        numbers = ",".join(map(_rounded, listed.values()))
-        terms.append(f"SUMPRODUCT({test}{{{','.join(listed)}}})*{{{numbers}}})")
+def _sum_of(test: Callable[[str], str], values: Mapping[str, float]) -> str:
+    """Add the values of the literals that pass a test."""
+    # An array holds only numbers, and strings that are in one piece.
+    listed = [key for key in values if re.fullmatch(r'("[^"]*")+|[^"(]+', key)]
+    singles = [key for key in values if len(listed) < 2 or key not in listed]
+    terms = [f"IF({test(key)},{_rounded(values[key])},0)" for key in singles]
+    if len(listed) > 1:
+        numbers = _array(_rounded(values[key]) for key in listed)
+        terms.append(f"SUMPRODUCT(({test(_array(listed))})*{numbers})")
     return terms[0] if len(terms) == 1 else f"({'+'.join(terms)})"
+
+
+def _array(literals: Iterable[str]) -> str:
+    return "{" + ",".join(literals) + "}"
 
 
 def _reference(position: int) -> str:

@@ -21,6 +21,7 @@ from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, total
 from skevo.formulas.functions import Function
+from skevo.formulas.printing import Code
 
 # The exponential of anything greater overflows.
 LARGEST_EXPONENT = 709.78
@@ -48,6 +49,7 @@ class Expression(Language):
     """A language without statements."""
 
     templates: ClassVar[Mapping[str, str]]  # These are the functions that it writes in its own way.
+    longest: ClassVar[float]  # Nested guards may double a text again and again, so it stops here.
 
     @cached_property
     def needs_all_digits(self) -> bool:
@@ -62,6 +64,12 @@ class Expression(Language):
         if function.name == "written":
             return function.value
         return self.templates.get(function.name) or super().template(function)
+
+    def fill(self, template: str, operands: Sequence[Code]) -> Code:
+        code = super().fill(template, operands)
+        if len(code[0]) > self.longest:
+            raise OverflowError(f"The expression is longer than {self.longest:,} characters.")
+        return code
 
     @abstractmethod
     def guard(self, part: Formula, hazard: str, fate: Fate, operands: Sequence[Value]) -> Formula:

@@ -1,7 +1,8 @@
 """The built-in functions of formulas. To add one, add a row to `BUILT_IN`.
 
-Its kernel, derivative, range, NumPy source and SymPy form all follow from that row, and
-`function_set` accepts its name.
+Its kernel, derivative, range, NumPy and C source and SymPy form all follow from that row, and
+`function_set` accepts its name. SQL and Excel call it by that name, unless their `templates` in
+`exports` say otherwise.
 """
 
 from typing import Any, NamedTuple

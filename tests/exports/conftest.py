@@ -17,8 +17,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skevo.exports import sql
 from skevo.exports.source import source
+from skevo.exports.sql_dialect import SQL
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
 
@@ -223,5 +223,5 @@ def compile_c(tmp_path_factory):
 def run(request):
     with pytest.MonkeyPatch.context() as patch:
         if request.param.startswith("named"):
-            patch.setattr(sql, "_LONGEST_PLAIN", 0)
+            patch.setattr(SQL, "longest", 0)
         yield Runner(request.param, request)

@@ -248,6 +248,13 @@ def test_classes_probabilities_and_ties(run, classes):
         assert_allclose(run(predictor, GRID, output="log_odds", of=classes[0]), -scores[:, 1])
 
 
+def test_many_classes(run):
+    n_classes = 6 if run.name == "excel" else 100
+    predictor = of_numbers(parsed(*(f"-(a + b/9 - {n / 7})**2" for n in range(n_classes))))
+    scores = [evaluate(step, GRID.to_numpy().T) for step in predictor.steps]
+    assert_array_equal(run(predictor, GRID), np.argmax(scores, axis=0))
+
+
 @pytest.fixture(scope="module")
 def fitted():
     rng = np.random.default_rng(0)

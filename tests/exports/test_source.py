@@ -1,5 +1,7 @@
 """What `to_source` writes and refuses, and networks in C."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skevo import NEATClassifier, NEATRegressor, PORTSClassifier
 from skevo.exports.predictor import Predictor
 from skevo.exports.source import source
+from skevo.formulas.formula import call, total, variable
 from skevo.formulas.parsing import Parser
 from skevo.tables.features import Feature
 from skevo.tables.table import Column, Table
@@ -69,6 +72,14 @@ def test_bad_arguments(classes, arguments, message):
 def test_a_model_past_a_limit_is_refused_with_the_cure(predictor, language, message):
     with pytest.raises(ValueError, match=message):
         source(predictor, language)
+
+
+def test_sql_with_too_many_steps_is_refused():
+    steps = [call("rlog", call("rlog", call("add", variable(0), n))) for n in range(1000)]
+    sums = [total(steps[start : start + 10]) for start in range(0, 1000, 10)]
+    predictor = replace(law("a", classes=list(range(100))), steps=sums)
+    with pytest.raises(ValueError, match=r"limit is 1,600. Export each class"):
+        source(predictor, "sql")
 
 
 def test_excel_names_a_long_effect_and_categories_that_it_cannot_tell_apart(line):

@@ -38,7 +38,8 @@ def choice(name, only):
     return {f"{name}_default": only, f"{name}_options": only, f"{name}_mutate_rate": 0}
 
 
-def neat_python_config(n_inputs):
+def neat_python_config(n_inputs, **changes):
+    """The niching paper's settings, but for the `changes` to each named section."""
     sections = {
         "NEAT": {
             "pop_size": 200,
@@ -83,6 +84,7 @@ def neat_python_config(n_inputs):
     }
     parser = configparser.ConfigParser()
     parser.read_dict(sections)
+    parser.read_dict(changes)
     parts = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "neat.ini"

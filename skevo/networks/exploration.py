@@ -37,10 +37,13 @@ _TOUCH_PROBABILITY = 0.45  # It moves one weight, and this share of the others.
 
 
 def explore(
-    population: Population, settings: NEATSettings, generation: int, key: int
+    population: Population, settings: NEATSettings, generation: int, key: int, n_stuck: int = 0
 ) -> Population:
-    """Return the population that follows `generation`. It takes over the old one's arrays."""
-    scale = _PLACE_SCALE * (1 + min(population.status[0].stale, _MOST_EASINGS))
+    """Return the population that follows `generation`. It takes over the old one's arrays.
+
+    `n_stuck` counts the generations for which the best fitness has stayed the same.
+    """
+    scale = _PLACE_SCALE * (1 + min(n_stuck, _MOST_EASINGS))
     unvaried = settings._replace(
         splits_links=False,
         mutates_weights=False,

@@ -20,7 +20,7 @@ from skevo.search.network_problem import NetworkProblem
 from skevo.search.plan import Plan
 from skevo.search.result import Generation
 from skevo.search.scoring import Referee
-from skevo.search.stalling import GrowingStall, Stall
+from skevo.search.stalling import Stall
 
 # Species take the sum of their fitness, which must stay finite, so it is clipped to this size.
 _LARGEST_FITNESS = 1e280
@@ -43,8 +43,8 @@ class NetworkSearch:
             f"Lower population_size ({plan.population_size}) or max_nodes ({method.max_nodes}).",
         )
         # Founders may hold the work of a long run, so only the user's word discards them.
-        is_automatic = plan.restart_after == "auto" and not (self._is_published or plan.founders)
-        self._stall = GrowingStall() if is_automatic else Stall(plan.fixed_restart)
+        is_bound = self._is_published or plan.founders
+        self._stall = Stall(plan.fixed_restart if is_bound else plan.restart_after)
         self._generation, self._known = 0, dict[Network, float]()
         self._elite: list[Network] = []
         self._champion: Network | None = None
@@ -70,7 +70,7 @@ class NetworkSearch:
         population.current.individuals["fitness"] = self._fitness(rivals)
         form_species(population, self._settings)
         record_generation(population)
-        self._stall.note(rivals)
+        self._stall.note(rivals.min())
         elite = np.argsort(rivals, kind="stable")[: self._plan.elitism]
         self._elite = [networks[index] for index in elite]
         if (losses.min() < losses[retired]).any():
@@ -105,8 +105,11 @@ class NetworkSearch:
 
     def _breed(self) -> None:
         key = derive_key(self._plan.seed, self._generation)
-        breed = reproduce if self._is_published else explore
-        self._population = breed(self._population, self._settings, self._generation - 1, key)
+        arguments = self._population, self._settings, self._generation - 1, key
+        if self._is_published:
+            self._population = reproduce(*arguments)
+        else:
+            self._population = explore(*arguments, self._stall.n_stuck)
 
     def _keep_elite(self) -> list[int]:
         """Put back whom NEAT has not kept anyway, and list the veteran's place, if there is one."""

@@ -1,57 +1,35 @@
-"""Tell when a population of networks has stalled for long enough to start afresh."""
+"""Tell how long a population of networks has stalled, and when it should start afresh."""
 
-import numpy as np
+import math
+from typing import Literal
 
-from skevo.kernels.arrays import Doubles
-
-# The first population may stall for so many generations, and each later one for twice as many as
-# the one before. It is the niching paper's patience with a species.
+# The first population may be stuck for so many generations, and each later one for twice as many
+# as the one before. It is the niching paper's patience with a species.
 _FIRST_PATIENCE = 15
 
 
 class Stall:
-    """Waits for `restart_after` generations without a new best, or for ever if that is None."""
+    """Follows each generation's best loss. `restart_after` is as in `evolve`."""
 
-    def __init__(self, restart_after: int | None) -> None:
-        self._patience = restart_after
+    def __init__(self, restart_after: int | Literal["auto"] | None) -> None:
+        self._restart_after, self._n_populations = restart_after, 0
         self.restart()
 
     @property
     def is_due(self) -> bool:
-        return self._n_stalled == self._patience
-
-    def restart(self) -> None:
-        self._records, self._n_stalled = np.array(np.inf), 0
-
-    def note(self, losses: Doubles) -> None:
-        marks = self._marks(np.sort(losses))
-        self._n_stalled = 0 if (marks < self._records).any() else self._n_stalled + 1
-        self._records = np.fmin(self._records, marks)
-
-    def _marks(self, ordered: Doubles) -> Doubles:
-        return ordered[:1]
-
-
-class GrowingStall(Stall):
-    """Waits at least as long as the progress took, so that slow problems get their time."""
-
-    def __init__(self) -> None:
-        self._n_populations = 0
-        super().__init__(None)
-
-    @property
-    def is_due(self) -> bool:
+        if self._restart_after != "auto":
+            return self._n_without_record == self._restart_after
+        # Waiting as long as the progress took gives slow problems their time.
         patience = _FIRST_PATIENCE * 2 ** (self._n_populations - 1)
-        return self._n_stalled >= max(patience, self._age - self._n_stalled)
+        return self.n_stuck >= max(patience, self._age - self.n_stuck)
 
     def restart(self) -> None:
-        super().restart()
-        self._n_populations, self._age = self._n_populations + 1, 0
+        self._n_populations += 1
+        self._record, self._last = math.inf, math.nan
+        self._age = self._n_without_record = self.n_stuck = 0
 
-    def note(self, losses: Doubles) -> None:
-        super().note(losses)
-        self._age += 1
-
-    def _marks(self, ordered: Doubles) -> Doubles:
-        """A noisy fitness sets its record by luck, so a better median is progress too."""
-        return ordered[[0, len(ordered) // 2]]
+    def note(self, best: float) -> None:
+        # A noisy fitness sets its record by luck, so only a best that repeats counts as stuck.
+        self.n_stuck = self.n_stuck + 1 if best == self._last else 0
+        self._n_without_record = 0 if best < self._record else self._n_without_record + 1
+        self._record, self._last, self._age = min(self._record, best), best, self._age + 1

@@ -22,6 +22,7 @@ class TreeSearch(Objective):
         self, problem: Problem, method: Method, tournament_size: int, plan: Plan, referee: Referee
     ) -> None:
         self._problem, self._referee, self._grammar = problem, referee, problem.grammar
+        self._names = problem._names
         self._founders = problem._flatten(plan.founders)
         for place, tree in enumerate(self._founders):
             problem._check_limits(tree, f"population[{place}]")
@@ -39,7 +40,7 @@ class TreeSearch(Objective):
     def step(self, threads: Threads) -> Generation:
         evolution, population = self._evolution, self._evolution.population
         evolution.step(threads)
-        self._members = self._problem.read(population.trees, population.members)
+        self._members = FlatTrees(population.trees, population.members, self._names, self._grammar)
         sizes = np.flatnonzero(evolution.fragment_counts)
         return Generation(
             self._members,
@@ -68,7 +69,7 @@ class TreeSearch(Objective):
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         kind = type(self._problem)
         if (kind.losses, kind.fitness_of_rows) == (Problem.losses, Problem.fitness_of_rows):
-            return self._referee.losses(self._problem.read(trees, rows))
+            return self._referee.losses(FlatTrees(trees, rows, self._names, self._grammar))
         return self._problem.losses(trees, rows, threads)
 
     def is_progress(self, loss: float, record: float) -> bool:

@@ -5,7 +5,7 @@ import pytest
 
 from skevo.networks.niching import RULES
 from skevo.search import NEAT, PORTS, XOR, DoublePole, NetworkProblem, RoyalTree, evolve, trials
-from skevo.search.stalling import GrowingStall
+from skevo.search.stalling import Stall
 
 X = np.linspace(-1, 1, 12)[:, None]
 
@@ -120,15 +120,22 @@ def test_a_stalled_run_starts_afresh_and_its_best_stays_in_the_population():
         assert not later.history.restarted.any()
 
 
+def test_a_noisy_fitness_is_not_taken_for_a_stalled_one():
+    rng = np.random.default_rng(0)
+    result = evolve(Parabola(lambda error: rng.normal(-error, 0.03)), NEAT(), random_state=0)
+    assert not result.history.restarted.any()
+    assert np.median([Parabola().fitness(network) for network in result.population]) > -0.13
+
+
 def test_patience_doubles_and_outlasts_the_progress():
     def generations_until_due(stall, n_improving):
         for age in range(1000):
-            stall.note(np.array([-99.0, -min(age, n_improving), 0.0]))
+            stall.note(-min(age, n_improving))
             if stall.is_due:
                 stall.restart()
                 return age
 
-    stall = GrowingStall()
+    stall = Stall("auto")
     assert [generations_until_due(stall, n) for n in (2, 2, 80)] == [17, 32, 161]
 
 

@@ -83,11 +83,11 @@ class Trap(NetworkProblem):
 
     def fitness(self, network):
         x, y = 0.0, -0.2
-        for _ in range(40):
+        for _ in range(25):
             right, up = network.activate((x, y))
             to_x, to_y = x + 0.2 * right - 0.1, y + 0.2 * up - 0.1
-            in_cup = -0.5 < to_y < 0.4 and abs(to_x) < 0.6
-            in_wall = in_cup and (to_y > 0.25 or abs(to_x) > 0.45)
+            in_cup = 0 < to_y < 0.4 and abs(to_x) < 0.35
+            in_wall = in_cup and (to_y > 0.25 or abs(to_x) > 0.2)
             if in_wall or max(abs(to_x), abs(to_y)) > 1:
                 break
             x, y = to_x, to_y

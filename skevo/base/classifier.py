@@ -35,6 +35,8 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
     ----------
     classes_ : ndarray
         The labels, sorted.
+    estimators_ : list
+        With more than two classes, a fitted classifier of each against the rest.
     """
 
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -47,7 +49,9 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
 
     @property
     def estimators_(self) -> list[Self]:
-        fit = self._result
+        """With more than two classes, a fitted classifier of each against the rest."""
+        if len((fit := self._result).outputs) == 1:
+            raise AttributeError("With two classes there is one model, and no estimators_.")
         return [self._with(Fit((each,), np.array([False, True]))) for each in fit.outputs]
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -92,8 +96,8 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         Returns
         -------
         ndarray of shape (n_samples,) or (n_samples, n_classes)
-            For two classes, the log-odds of the second. For more, a score for each: the difference
-            of two is their log-odds, and the softmax of all is `predict_proba`.
+            For two classes, the log-odds of the second. For more, the logarithm of each class's
+            probability against the rest; their softmax is `predict_proba`.
         """
         outputs = self._outputs(X, _FALLBACK)
         return outputs[0] if len(outputs) == 1 else outputs.T

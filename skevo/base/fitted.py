@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from skevo.base.protocols import Model
 from skevo.exports.predictor import Predictor
+from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, variable
+from skevo.formulas.parsing import Parser
 from skevo.kernels.arrays import Doubles
 from skevo.storage.packing import unpack
 from skevo.storage.state import (
@@ -30,6 +32,9 @@ from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 ModelReader = Callable[[State, Sequence[str]], Model]
+
+# This is the logarithm of the logistic function. It overflows nowhere, and keeps infinity undefined.
+_LOG_CHANCE = Parser(["z"]).parse("z/2 - abs(z)/2 - log(1 + exp(-abs(z)))")
 
 
 class Task(NamedTuple):
@@ -102,7 +107,11 @@ class Fitted:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A regressor, or a classifier of two classes, has one output. More classes have one each."""
+    """A regressor, or a classifier of two classes, has one output. More classes have one each.
+
+    Each of those models its class's log-odds against the rest. The output is the logarithm of that
+    chance, so that a softmax scales the chances to a sum of 1.
+    """
 
     outputs: tuple[Fitted, ...]
     classes: NDArray[Any] | None = None
@@ -113,7 +122,7 @@ class Fit:
 
     @property
     def fallbacks(self) -> tuple[float, ...]:
-        return tuple(each.fallback for each in self.outputs)
+        return tuple(self._linked(np.array([each.fallback for each in self.outputs])).tolist())
 
     @cached_property
     def history(self) -> pd.DataFrame:
@@ -143,7 +152,7 @@ class Fit:
                 own_inputs = inputs if len(places) == 1 else inputs[own]
                 values[start : start + inputs.shape[1]] = each.model.predict(own_inputs)
             start += inputs.shape[1]
-        return outputs
+        return self._linked(outputs)
 
     @property
     def predictor(self) -> Predictor:
@@ -157,7 +166,16 @@ class Fit:
             variables = list(map(variable, [*own, *range(first, first + len(inner))]))
             steps += [step.substitute(variables) for step in inner]
             outputs.append(last.substitute(variables))
+        if len(outputs) > 1:
+            places_of_odds = len(features) + len(steps) + np.arange(len(outputs))
+            steps += outputs
+            outputs = [_LOG_CHANCE.substitute([variable(at)]) for at in places_of_odds.tolist()]
         return Predictor(steps + outputs, features, self.table, self.fallbacks, self.classes)
+
+    def _linked(self, values: Doubles) -> Doubles:
+        if len(self.outputs) == 1:
+            return values
+        return evaluate(_LOG_CHANCE, values.reshape(1, -1)).reshape(values.shape)
 
     @cached_property
     def _inputs(self) -> tuple[list[int], list[list[int]]]:

@@ -27,10 +27,11 @@ _SPREAD = float(os.environ.get("SPREAD", 3.0))
 _LONGEST_STEP = float(os.environ.get("STEP", 8.0))
 
 _parse = Parser(["score", "chance", "entropy"]).parse
+_CHANCE = "1/(1 + exp(-score))"
 _SOFTPLUS = "max(score, 0) + log(1 + exp(-abs(score)))"
 _DEVIANCE = _parse(f"2*({_SOFTPLUS} - chance*score - entropy)")
-_ERROR = _parse("chance - 1/(1 + exp(-score))")
-_VARIANCE = _parse("exp(-abs(score))/(1 + exp(-abs(score)))**2")
+_ERROR = _parse(f"chance - {_CHANCE}")
+_VARIANCE = _parse("(1 - tanh(score/2)**2)/4")
 
 
 def as_log_odds(is_in: NDArray[np.bool_], weight: Doubles, n_observations: float) -> Doubles:
@@ -73,8 +74,9 @@ class LogisticLoss(Loss):
         return weight, call("div", self.slope_formula, call("mul", weight, RESIDUAL))
 
     def row_values(self, y: Any) -> list[Doubles]:
-        chance = expit(y)
-        return [y, chance, np.logaddexp(0, y) - chance * y]
+        odds = np.exp(y)
+        chance = odds / (1 + odds)
+        return [y, chance, np.log(1 + odds) - chance * y]
 
     def scale_of(self, y: Doubles, weight: Doubles) -> tuple[float, float]:
         return float(logit(np.average(expit(y), weights=weight))), self.spread
@@ -89,7 +91,7 @@ class LogisticLoss(Loss):
 
     def of_predictions(self, spread: float) -> Formula:
         y, prediction = variable(0), variable(1)
-        chance = call("neg", _ERROR).substitute([y, call("sub", y, y)])
+        chance = _parse(_CHANCE)
         entropy = call("sub", _parse(_SOFTPLUS), call("mul", chance, y))
         return _DEVIANCE.substitute([prediction, chance, entropy])
 

@@ -23,6 +23,8 @@ _WINSOR_LIMIT = 3.5
 
 RESIDUAL = variable(0)
 
+_Compiled = list[tuple[Any, Doubles]]  # Each formula is a function, with its numbers.
+
 
 class Loss(ABC):
     """A row's loss, as a formula of its residual. It is 0 at 0, and rises on both sides.
@@ -105,10 +107,10 @@ class Loss(ABC):
 
     def values(self, residuals: Doubles, y: Doubles) -> Doubles:
         """Give each row's loss."""
-        return self._evaluate(0, residuals, y)
+        return self._evaluate(self._compiled[:1], residuals, y)[0]
 
     def slopes(self, residuals: Doubles, y: Doubles) -> Doubles:
-        return self._evaluate(1, residuals, y)
+        return self._evaluate(self._compiled[1:2], residuals, y)[0]
 
     def unexplained(self, mean_loss: Any) -> Any:
         """Put a mean loss on the scale of a variance, which makes all losses comparable."""
@@ -120,12 +122,12 @@ class Loss(ABC):
     ) -> tuple[Doubles, Doubles]:
         """Give the row weights and the residuals on which a step of least squares lowers this loss.
 
-        No residual counts as less than `smallest` times the median one.
+        No residual counts as less than `smallest` times the median one, except in a deviance.
         """
         sizes = np.abs(residuals)
-        floor = smallest * np.median(sizes, axis=-1, keepdims=True) + 1e-20
-        floored = np.copysign(np.maximum(sizes, floor), residuals)
-        weights, shares = (_finite(self._evaluate(which, floored, y)) for which in (2, 3))
+        floor = 0 if self.is_deviance else smallest * np.median(sizes, axis=-1, keepdims=True)
+        floored = np.copysign(np.maximum(sizes, floor + 1e-20), residuals)
+        weights, shares = map(_finite, self._evaluate(self._compiled[2:], floored, y))
         return weights, residuals * shares
 
     @np.errstate(all="ignore")
@@ -139,12 +141,12 @@ class Loss(ABC):
         return even, _finite(steps * weights / even)
 
     @np.errstate(all="ignore")
-    def _evaluate(self, which: int, residuals: Doubles, y: Doubles) -> Doubles:
-        function, numbers = self._compiled[which]
-        return function([residuals, *self.row_values(y)], numbers)
+    def _evaluate(self, compiled: _Compiled, residuals: Doubles, y: Doubles) -> list[Doubles]:
+        variables = [residuals, *self.row_values(y)]
+        return [function(variables, numbers) for function, numbers in compiled]
 
     @cached_property
-    def _compiled(self) -> list[tuple[Any, Doubles]]:
+    def _compiled(self) -> _Compiled:
         formulas = self.formula, self.slope_formula, *self.working_formulas
         return [(to_function(formula), formula.numbers) for formula in formulas]
 

@@ -9,10 +9,9 @@ class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
     """Its formula gives the log-odds."""
 
     def _equations(self) -> str:
-        labels = self.classes_.tolist()
-        if len(labels) == 2:
-            return f"log-odds of {labels[1]!r} = {self.formula_}"
-        return "\n".join(f"score of {label!r} = {text}" for label, text in self.formula_.items())
+        labels, formulas = self.classes_.tolist(), self.formula_
+        by_class = formulas if len(labels) > 2 else {labels[1]: formulas}
+        return "\n".join(f"log-odds of {label!r} = {text}" for label, text in by_class.items())
 
 
 class PORTSClassifier(PORTSEstimator, TreeClassifier):

@@ -22,7 +22,7 @@ from skevo.losses.loss import RESIDUAL, Loss
 
 # These were chosen on the development tables.
 # The priors on weights treat so many log-odds as they do a numeric target's standard deviation.
-_SPREAD = float(os.environ.get("SPREAD", 3.0))
+_SPREAD = float(os.environ.get("SPREAD", 2.5))
 # Newton's step is cut to so many log-odds, or a confident mistake would outweigh all other rows.
 _LONGEST_STEP = float(os.environ.get("STEP", 8.0))
 

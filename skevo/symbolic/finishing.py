@@ -22,8 +22,9 @@ from skevo.trees.flat import Indices
 # The final formulas are refitted and sifted on so many rows, or on fewer if time is short.
 _FINAL_ROWS, HURRIED_ROWS = 32_768, 4096
 SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
-# With the effects of all rows a formula should fit better. It is dropped if it errs this much more.
-_UNFAITHFUL = 1.2
+# With the effects of all rows a formula should fit better. It is dropped if it errs by this factor
+# more, or by this much more deviance.
+_UNFAITHFUL, _UNFAITHFUL_DEVIANCE = 1.2, 16.0
 
 
 class Finish:
@@ -107,7 +108,8 @@ class Finish:
         selection = self._selection
         on_rows = partial(selection.yardstick.unexplained, rows=selection.sample.as_predicted())
         ranked, error = selection.ranked(candidates), selection.judge.error
-        return [each for each in ranked if on_rows(each) < _UNFAITHFUL * error(each) + 1e-12]
+        most = min(_UNFAITHFUL, 1 + _UNFAITHFUL_DEVIANCE / selection.sample.n_observations)
+        return [each for each in ranked if on_rows(each) < most * error(each) + 1e-12]
 
     def _selection_on(self, sample: TrainingRows) -> Selection:
         curve_of = partial(fitted_curve, anchors=self._polisher.idiom.anchors)

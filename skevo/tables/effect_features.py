@@ -10,7 +10,7 @@ from skevo.tables.features import Feature, encode_rows
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
-# A season's effect must explain this much deviance, which is AIC's price for one number.
+# An effect must explain this much deviance, which is AIC's price for one number.
 _LEAST_GAIN = 2.0
 # Each way of naming a day gives at most so many indicators, which is a rule of thumb.
 _MOST_HOLIDAYS = 8
@@ -19,14 +19,19 @@ _MOST_HOLIDAYS = 8
 def with_effects(
     table: Table, rows: TrainingRows, columns: dict[str, Parsed]
 ) -> tuple[Table, TrainingRows]:
-    """Put each effect's numbers in the table, and its cross-fitted values in the rows."""
+    """Put each effect's numbers in the table, and its cross-fitted values in the rows.
+
+    An effect that predicts nothing is 0. Otherwise its values would differ mostly by which rows
+    were left out, and a search would scale that up and read the target from it.
+    """
     grouped, features = _groupings(table, columns), list(table.features)
     for index, estimate in _estimate(table, rows, grouped).items():
         categories, codes = [None, *grouped[index].values], grouped[index].codes + 1
-        seen = np.unique(codes).tolist()
-        by_category = {categories[code]: float(estimate.by_code[code]) for code in seen}
+        seen, is_kept = np.unique(codes).tolist(), estimate.gain >= _LEAST_GAIN
+        by_code, crossed = (np.where(is_kept, each, 0.0) for each in estimate[:2])
+        by_category = {categories[code]: float(by_code[code]) for code in seen}
         features[index] = replace(features[index], arguments=(by_category,))
-        rows.X[index], rows.effects[index] = estimate.cross_fitted, estimate.by_code[codes]
+        rows.X[index], rows.effects[index] = crossed, by_code[codes]
     return replace(table, features=features), rows
 
 

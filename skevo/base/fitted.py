@@ -33,7 +33,7 @@ from skevo.tables.table import Table
 
 ModelReader = Callable[[State, Sequence[str]], Model]
 
-# This is the logarithm of the logistic function. It overflows nowhere, and keeps infinity undefined.
+# This is the logarithm of the logistic function, in a form that keeps infinity undefined.
 _LOG_CHANCE = Parser(["z"]).parse("z/2 - abs(z)/2 - log(1 + exp(-abs(z)))")
 
 

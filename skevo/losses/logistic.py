@@ -6,7 +6,6 @@ next to nothing, and gives separable classes, or a class of one row, a finite be
 """
 
 import math
-import os
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -22,9 +21,9 @@ from skevo.losses.loss import RESIDUAL, Loss
 
 # These were chosen on the development tables.
 # The priors on weights treat so many log-odds as they do a numeric target's standard deviation.
-_SPREAD = float(os.environ.get("SPREAD", 2.5))
+_SPREAD = 2.5
 # Newton's step is cut to so many log-odds, or a confident mistake would outweigh all other rows.
-_LONGEST_STEP = float(os.environ.get("STEP", 8.0))
+_LONGEST_STEP = 8.0
 
 _parse = Parser(["score", "chance", "entropy"]).parse
 _CHANCE = "1/(1 + exp(-score))"

@@ -49,6 +49,7 @@ class Finish:
         self._constant = constraints.mended(polisher.yardstick.constant)
         n_rows = HURRIED_ROWS if seconds < SHORT_TIME else _FINAL_ROWS
         self._selection = self._selection_on(stratified_sample(self._rows, n_rows, hard))
+        self._as_predicted = self._selection.sample.as_predicted()
         self._polished: list[Formula] = []
 
     def ranked(self, found: list[Formula], strategies: Sequence[Strategy]) -> list[Formula]:
@@ -61,8 +62,6 @@ class Finish:
             candidates += self._admitted(self._settled(candidates))
         if strategies and Guards.are_allowed(self._settings):
             candidates = self._guarded(candidates)
-        if self._rows.effects:
-            candidates = self._faithful(candidates)
         return self._selection.front(candidates, self._deadline)
 
     def _shortlist(self, found: list[Formula], strategies: Sequence[Strategy]) -> list[Formula]:
@@ -83,7 +82,7 @@ class Finish:
             if error == math.inf or formula in self._given:
                 return error < math.inf and admit(formula)
             is_within = admit(formula, error) or admit(formula, judge.unexplained(formula))
-            return is_within and judge.is_sound(formula)
+            return is_within and judge.is_sound(formula) and self._is_faithful(formula)
 
         return list(filter(is_admitted, dict.fromkeys(map(self._constraints.mended, candidates))))
 
@@ -103,13 +102,14 @@ class Finish:
         )
         return list(filter(self._constraints.has_room_for, guarded))
 
-    def _faithful(self, candidates: list[Formula]) -> list[Formula]:
-        """Drop any that fits the cross-fitted effects, and not those that `predict` will use."""
-        selection = self._selection
-        on_rows = partial(selection.yardstick.unexplained, rows=selection.sample.as_predicted())
-        ranked, error = selection.ranked(candidates), selection.judge.error
-        most = min(_UNFAITHFUL, 1 + _UNFAITHFUL_DEVIANCE / selection.sample.n_observations)
-        return [each for each in ranked if on_rows(each) < most * error(each) + 1e-12]
+    def _is_faithful(self, formula: Formula) -> bool:
+        """Tell whether it also fits with the effects that `predict` will use."""
+        if self._rows.effects.keys().isdisjoint(formula.variables):
+            return True
+        selection, rows = self._selection, self._as_predicted
+        most = min(_UNFAITHFUL, 1 + _UNFAITHFUL_DEVIANCE / rows.n_observations)
+        error = selection.judge.error(formula)
+        return selection.yardstick.unexplained(formula, rows) < most * error + 1e-12
 
     def _selection_on(self, sample: TrainingRows) -> Selection:
         curve_of = partial(fitted_curve, anchors=self._polisher.idiom.anchors)

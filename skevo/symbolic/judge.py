@@ -26,6 +26,7 @@ from skevo.symbolic.description_length import (
 )
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
 from skevo.symbolic.reading import reading_cost
+from skevo.symbolic.risk_scores import CURVED_FACTOR, LINEAR_FACTOR, Makeup
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
@@ -96,11 +97,20 @@ class Judge:
         least = np.ones(max(sizes.values()) + 1)
         np.minimum.at(least, list(sizes.values()), list(errors.values()))
         left = np.append(1.0, np.minimum.accumulate(least)[:-1]) + FLOOR
-        reading = n_rows * np.cumsum(reading_cost(left, n_rows))
+        reading = n_rows * np.cumsum(reading_cost(left, n_rows, self._settings.loss))
         costs = {}
         for formula, size in sizes.items():
-            search = 0.0 if unguarded(formula) in self._given else _SEARCH_COST * math.log(size)
-            costs[formula] = size_cost(criterion, size) + parsimony * (reading[size] + search)
+            nodes, read, search = size_cost(criterion, size), reading[size], 0.0
+            is_found = unguarded(formula) not in self._given
+            if is_found and self._settings.loss.is_deviance:
+                makeup = Makeup.of(formula)
+                curved = makeup.n_curved_nodes / size
+                nodes *= CURVED_FACTOR * curved + LINEAR_FACTOR * (1 - curved)
+                read *= CURVED_FACTOR * curved + 1 - curved
+                search = makeup.choice_cost(len(self._rows.X))
+            elif is_found:
+                search = _SEARCH_COST * math.log(size)
+            costs[formula] = nodes + parsimony * (read + search)
         return costs
 
     def unexplained(self, formula: Formula) -> float:

@@ -2,6 +2,9 @@
 
 An effect is what a category adds beside a linear model of the other features. A training row
 sees effects that were estimated without it (cross-fitting), so its own target cannot leak.
+
+The largest categories are an exception. One row hardly moves their effects, whereas a model could
+subtract a category's indicator from its cross-fitted values, and read the left-out targets there.
 """
 
 import math
@@ -21,6 +24,8 @@ Codes = NDArray[np.intp]
 # All of these numbers are rules of thumb.
 _FOLDS = 10
 _BACKFITTING_ROUNDS = 6
+# At most so many categories, of at least so many rows each, are not cross-fitted.
+_MOST_LARGE, _LARGE_ROWS = 32, 20
 # The linear model is fitted on so many rows, and sees no feature beyond so many deviations.
 _LINEAR_ROWS, _FARTHEST = 20_000, 5.0
 # The effects' variance is at least this share of the noise's, so that none is exactly 0.
@@ -89,8 +94,14 @@ def estimate_effects(
         gain = _deviance(rows, values) - _deviance(rows, values - crossed)
         # A model may do anything with a value far from all that it was trained on.
         by_code = table[:, 0].clip(crossed.min(initial=0.0), crossed.max(initial=0.0))
+        crossed = np.where(_is_large(codes)[codes], by_code[codes], crossed)
         estimates.append(Estimate(spread * by_code, spread * crossed, gain, summary.exceptions()))
     return estimates
+
+
+def _is_large(codes: Codes) -> NDArray[np.bool_]:
+    n_rows = np.bincount(codes)
+    return n_rows > np.sort(n_rows)[:-_MOST_LARGE].max(initial=_LARGE_ROWS - 1)
 
 
 def _deviance(rows: TrainingRows, residuals: Doubles) -> float:

@@ -22,14 +22,14 @@ from skevo.networks.genome import Genes
 from skevo.networks.settings import UNLIMITED, NEATSettings
 
 # A refit takes this many times the steps of a generation. On the development tables, more steps
-# gain a little and cost time.
-_REFIT_LENGTH = 16
+# gain a little and cost time. Labels are noisier, and are fitted best with fewer.
+_REFIT_LENGTH, _REFIT_LENGTH_FOR_LABELS = 16, 6
 # The rest are rules of thumb.
 _MOST_SAMPLES = 16  # The pass sees at most this many times `max_samples` rows.
 _MOST_INPUTS = 100  # Rules read at most so many inputs.
 # Rules are sought only if this share of the rows is out of some bag, and on at least so many rows.
-# On fewer, they did more harm than good.
-_LEAST_JUDGED, _FEWEST_ROWS = 0.8, 300
+# On fewer, they did more harm than good. Labels gain from them sooner than numbers do.
+_LEAST_JUDGED, _FEWEST_ROWS, _FEWEST_LABELS = 0.8, 300, 100
 
 
 def last_pass_size(settings: NEATSettings) -> int:
@@ -84,7 +84,8 @@ class LastPass:
         """Prepare to find rules, if they are wanted and can be validated in time."""
         settings, is_judged = self._settings, self._out_of_bag.any(axis=0)
         room = min(settings.max_rules, settings.n_members * settings.max_nodes)
-        can_validate = len(self._keys) >= _FEWEST_ROWS and is_judged.mean() >= _LEAST_JUDGED
+        fewest = _FEWEST_LABELS if self._loss.is_deviance else _FEWEST_ROWS
+        can_validate = len(self._keys) >= fewest and is_judged.mean() >= _LEAST_JUDGED
         if not (room and can_validate and settings.n_inputs > 1 and now() < self._deadline):
             return None
         bins = find_bins(self._sample, _most_read(genomes, settings.n_inputs))
@@ -101,7 +102,8 @@ class LastPass:
         if not settings.training_steps:
             return genome
         genome, sample = genome.copy(), reweighted_for(genome, self._sample, self._loss, buffers)
-        length = _REFIT_LENGTH * math.sqrt(min(1, settings.max_samples / sample.n_rows))
+        length: float = _REFIT_LENGTH_FOR_LABELS if self._loss.is_deviance else _REFIT_LENGTH
+        length *= math.sqrt(min(1, settings.max_samples / sample.n_rows))
         longer = settings._replace(training_steps=math.ceil(length * settings.training_steps))
         first = member * len(sample.target) // settings.n_members
         train(genome, fitness_of(score(genome, sample, buffers)), first, sample, buffers, longer)

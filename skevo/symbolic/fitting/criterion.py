@@ -11,6 +11,8 @@ _NODES_PER_CONSTANT = 3.0
 # A node costs this share of what a parameter costs under BIC, here log(rows * features). The value
 # was chosen on the development tables.
 _NODE_SHARE_OF_BIC = 0.09
+# A term of up to this size is an input or its logarithm, which was not found by luck.
+LINEAR_SIZE = 5
 
 
 class Criterion(NamedTuple):
@@ -23,6 +25,7 @@ class Criterion(NamedTuple):
     weight_decay: float = 0.0  # It is the cost of a term's squared range.
     constant_decay: float = 0.0  # It is the cost of the square of a constant within a term.
     luck_per_node: float = 0.0  # A term's weight is shrunk as if chance gave it this much gain.
+    linear_share: float = 1.0  # The nodes of a linear term pay this share of their cost.
 
 
 def bic_node_cost(rows: TrainingRows) -> float:
@@ -44,3 +47,14 @@ def size_cost(criterion: Criterion, size: int) -> float:
     if spare_rows <= 0:
         return math.inf
     return criterion.node_cost * size * criterion.n_observations / spare_rows
+
+
+@helper
+def charged_nodes(criterion: Criterion, term_size: int) -> float:
+    return term_size * criterion.linear_share if term_size <= LINEAR_SIZE else float(term_size)
+
+
+@helper
+def rebate(criterion: Criterion, term_size: int) -> float:
+    """Give the part of `size_cost` that a term does not pay."""
+    return criterion.node_cost * (term_size - charged_nodes(criterion, term_size))

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.least_squares import factorise, solve
-from skevo.symbolic.fitting.criterion import misfit, size_cost
+from skevo.symbolic.fitting.criterion import LINEAR_SIZE, misfit, rebate, size_cost
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.jacobian import Jacobian, assign_registers, measure_fit
 from skevo.symbolic.fitting.lengths import chain_length
@@ -48,8 +48,6 @@ _ROUNDING_REACH = 60.0
 
 # Screening solves only least squares, so any other loss needs at least so many steps.
 _FEWEST_REWEIGHTED_STEPS = 3
-# A term of up to this size is an input or its logarithm, which was not found by luck.
-_LINEAR_SIZE = 5
 
 
 class Optimiser(NamedTuple):
@@ -171,8 +169,8 @@ def _prior_cost(
         describe(term, design, jacobian.scratch)
         softening = 1 + term["decay"] * weight * weight / _HEAVY_TAIL
         decay[index + 1] = term["decay"] / softening
-        cost += _HEAVY_TAIL * math.log(softening)
-        if criterion.luck_per_node and term["size"] > _LINEAR_SIZE:
+        cost += _HEAVY_TAIL * math.log(softening) - rebate(criterion, term["size"])
+        if criterion.luck_per_node and term["size"] > LINEAR_SIZE:
             square, luck = weight * weight + 1e-30, criterion.luck_per_node * term["size"]
             decay[index + 1] += luck / square
             cost += luck * math.log(square)

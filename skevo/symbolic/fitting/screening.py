@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.least_squares import sweep
-from skevo.symbolic.fitting.criterion import misfit, size_cost
+from skevo.symbolic.fitting.criterion import charged_nodes, misfit, rebate, size_cost
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.lengths import term_length
 from skevo.symbolic.fitting.terms import (
@@ -77,6 +77,8 @@ def screen(
             squares = _rewrite(tree, terms, weights, joint, scratch.spare)
             unexplained, prior = _estimate(terms, ridge, precision, weights)
             prior += criterion.constant_decay * squares + size_cost(criterion, size)
+            for term in terms:
+                prior -= term["is_kept"] * rebate(criterion, term["size"])
             out[start + index]["score"] = misfit(criterion, unexplained) + prior
             out[start + index]["size"] = size
         start += count
@@ -169,7 +171,8 @@ def _eliminate(terms: Terms, precision: float, design: Design, matrix: Doubles) 
             if terms[index]["is_kept"]:
                 size += terms[index]["size"]
                 weight = matrix[target, index]
-                earned = weight * weight / -matrix[index, index] / terms[index]["size"]
+                n_nodes = charged_nodes(criterion, terms[index]["size"])
+                earned = weight * weight / -matrix[index, index] / n_nodes
                 if weight * terms[index]["trend"] < 0:  # It goes first, as it breaks a constraint.
                     earned = -earned
                 if earned < least:

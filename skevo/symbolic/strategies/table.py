@@ -24,6 +24,7 @@ from skevo.symbolic.guards import LONGEST_LAW, Guards
 from skevo.symbolic.limits import FINITE_WIDTH, Limits
 from skevo.symbolic.mutation.patterns import Recipes, Site
 from skevo.symbolic.reading import reading_cost
+from skevo.symbolic.risk_scores import SEARCH_FACTOR, SEARCH_LINEAR_SHARE
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.strategy import Strategy
@@ -125,8 +126,10 @@ class TableStrategy(LeastSquaresStrategy):
         super().__init__(rows, settings, seed)
         strongest = np.argsort(-np.abs(self.design.correlations()[: len(rows.X)]), kind="stable")
         n_terms = min(settings.max_size // _LINEAR_TERM_SIZE + 1, MOST_TERMS)
-        for count in (n_terms, 1):  # With more columns than rows, the whole one is no guide.
-            self.seeds.append(to_tree(total([variable(index) for index in strongest[:count]])))
+        inputs = [variable(index) for index in strongest[:n_terms]]
+        self._linear = to_tree(total(inputs))
+        # With more columns than rows, the whole linear model is no guide.
+        self.seeds += [self._linear, to_tree(total(inputs[:1]))]
 
     def choose_functions(self) -> list[int]:
         """Leave waves to the laws if the rows are so few that some wave always fits them."""
@@ -161,16 +164,17 @@ class TableStrategy(LeastSquaresStrategy):
     def criterion(self, sample: TrainingRows) -> Criterion:
         n_observations = float(sample.n_observations)
         # The selection adds the two costs, but growing beyond its choice and pruning finds more.
-        reading = n_observations * float(reading_cost(self._left, self.rows.n_observations))
+        reading = n_observations * float(reading_cost(self._left, self.rows.n_observations, self.loss))
         node_cost = (
             max(bic_node_cost(self.rows), reading) * _SEARCH_PARSIMONY * self.settings.parsimony
         )
         return Criterion(
             n_observations,
-            node_cost,
+            node_cost * (SEARCH_FACTOR if self.loss.is_deviance else 1),
             _FLOOR,
             weight_decay=_WEIGHT_DECAY,
             constant_decay=_CONSTANT_DECAY,
+            linear_share=SEARCH_LINEAR_SHARE if self.loss.is_deviance else 1.0,
         )
 
     def share(self, generation: int, peers: Sequence[Strategy]) -> float:
@@ -207,7 +211,10 @@ class TableStrategy(LeastSquaresStrategy):
         """Prune the largest tree to fill the front, and shrink the weights of weak terms."""
         if self._has_lost:
             return [self.best_formula()]
-        trees, design = stack(self._pruned_archive().front(), self.grammar.max_size), self.design
+        front = self._pruned(copy.deepcopy(self.archive), self.archive.front()[-1:])
+        if self.loss.is_deviance:  # Logistic regression, thinned out, is often hard to beat.
+            front += self._pruned(Archive(), [self._linear])
+        trees, design = stack(front, self.grammar.max_size), self.design
         if len(sample.y) > self.search_rows:
             design = self.design_on(sample)
             trees = self._refit(trees, design)
@@ -225,13 +232,13 @@ class TableStrategy(LeastSquaresStrategy):
             outcomes = self.fitter.fit_constants(trees, rows, design, bars, threads)
         return trees[np.isfinite(outcomes["score"])]
 
-    def _pruned_archive(self) -> Archive:
-        """Copy the archive, and add what is left as term after term leaves its largest tree.
+    def _pruned(self, archive: Archive, largest: list[Nodes]) -> list[Nodes]:
+        """Add what is left as term after term leaves the largest tree, and give the front.
 
         The search passes through the small sizes early, so these are often better.
         """
-        archive, row = copy.deepcopy(self.archive), np.zeros(1, np.int64)
-        trees, limit = stack(archive.front()[-1:], self.grammar.max_size), self.limits.max_size
+        row = np.zeros(1, np.int64)
+        trees, limit = stack(largest, self.grammar.max_size), self.limits.max_size
         with Threads() as threads:
             while len(trees) and limit > 1:
                 smaller = self.screened._replace(limits=self.limits._replace(max_size=limit))
@@ -241,7 +248,7 @@ class TableStrategy(LeastSquaresStrategy):
                 )
                 self.remember(archive, trees, row, outcomes)
                 limit = min(limit, int(outcomes["size"][0])) - 1
-        return archive
+        return archive.front()
 
 
 def _winner(rivals: list[TableStrategy]) -> TableStrategy:

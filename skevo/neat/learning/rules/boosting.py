@@ -70,10 +70,14 @@ class Booster:
         return float(self._shares @ self._losses(held_out))
 
     def is_clearly_better(self, held_out: Doubles, rival: Doubles) -> bool:
-        """Tell whether a prediction lowers the loss by more than one standard error."""
+        """Tell whether a prediction lowers the loss by more than one standard error.
+
+        Under a deviance any gain is enough, as labels are too noisy to show a small, real one.
+        """
         gains = self._losses(rival) - self._losses(held_out)
         gain = self._shares @ gains
-        return bool(gain > np.linalg.norm(self._shares * (gains - gain)))
+        error = 0.0 if self.loss.is_deviance else np.linalg.norm(self._shares * (gains - gain))
+        return bool(gain > error)
 
     @cached_property
     def _shares(self) -> Doubles:

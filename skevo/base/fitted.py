@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from skevo.base.protocols import Model
 from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import evaluate
-from skevo.formulas.formula import Formula, variable
+from skevo.formulas.formula import variable
 from skevo.formulas.parsing import Parser
 from skevo.kernels.arrays import Doubles
 from skevo.storage.packing import unpack
@@ -33,8 +33,8 @@ from skevo.tables.table import Table
 
 ModelReader = Callable[[State, Sequence[str]], Model]
 
-# This is the logarithm of the logistic function, in a form that keeps infinity undefined.
-_LOG_CHANCE = Parser(["z"]).parse("z/2 - abs(z)/2 - log(1 + exp(-abs(z)))")
+# This is the logarithm of the logistic function. Its floor keeps the exponential from overflowing.
+_LOG_CHANCE = Parser(["z"]).parse("-log(1 + exp(-max(z, -700)))")
 
 
 class Task(NamedTuple):
@@ -158,18 +158,16 @@ class Fit:
     def predictor(self) -> Predictor:
         """The steps of all models in one list, in which the outputs come last."""
         features, places = self._inputs
-        steps: list[Formula] = []
-        outputs = []
+        if len(self.outputs) == 1:
+            steps = list(self.outputs[0].model.steps)
+            return Predictor(steps, features, self.table, self.fallbacks, self.classes)
+        steps, outputs = [], []
         for each, own in zip(self.outputs, places, strict=True):
             *inner, last = each.model.steps
             first = len(features) + len(steps)
             variables = list(map(variable, [*own, *range(first, first + len(inner))]))
             steps += [step.substitute(variables) for step in inner]
-            outputs.append(last.substitute(variables))
-        if len(outputs) > 1:
-            places_of_odds = len(features) + len(steps) + np.arange(len(outputs))
-            steps += outputs
-            outputs = [_LOG_CHANCE.substitute([variable(at)]) for at in places_of_odds.tolist()]
+            outputs.append(_LOG_CHANCE.substitute([last.substitute(variables)]))
         return Predictor(steps + outputs, features, self.table, self.fallbacks, self.classes)
 
     def _linked(self, values: Doubles) -> Doubles:

@@ -72,7 +72,8 @@ def c_source(predictor: Predictor) -> str:
     body = "".join(f"    {statement}\n" for statement in unread + c.statements)
     columns = list(zip(predictor.table.columns, c.arguments, strict=True))
     declared = [
-        ("const char *" if each.holds == "categories" else "double ") + n for each, n in columns
+        ("const char *" if each.holds == "categories" or each.held_text else "double ") + n
+        for each, n in columns
     ]
     if predictor.classes is None:
         functions = _REGRESSOR.format(parameters=_listed(declared), body=body, results=results)

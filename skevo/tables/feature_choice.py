@@ -68,7 +68,8 @@ def learn_table(
         if kept and name in (earlier.name for earlier in columns):
             raise ValueError(f"X has different columns that are both named {name!r}. Rename one.")
         features += kept
-        columns.append(_describe(name, column) if kept else Column(name, "nothing"))
+        ignored = Column(name, "nothing", held_text=isinstance(column, Categories))
+        columns.append(_describe(name, column) if kept else ignored)
     _warn_of_text(columns, parsed, features)
     labels = frame.labels and [str(label) for label in frame.labels]
     named = all(isinstance(label, str) for label in frame.labels or [None])

@@ -31,6 +31,7 @@ class Column:
     low: float = 0.0
     high: float = 0.0
     zone: str = ""  # This is the time zone of its dates, if they have one.
+    held_text: bool = False  # This is set on an ignored column of categories.
 
     @property
     def holds_times(self) -> bool:
@@ -46,6 +47,8 @@ class Column:
         state = dict(vars(self))
         if self.holds != "dates":
             del state["zone"]
+        if not self.held_text:
+            del state["held_text"]
         return state
 
     @classmethod
@@ -55,7 +58,7 @@ class Column:
         ends = read_real(state, "low"), read_real(state, "high")
         zone = read_text(state, "zone") if holds == "dates" else ""
         require(not zone or is_zone(zone), f"this machine knows no time zone {zone!r}")
-        return cls(read_text(state, "name"), holds, *ends, zone)
+        return cls(read_text(state, "name"), holds, *ends, zone, "held_text" in state)
 
 
 @dataclass(frozen=True)

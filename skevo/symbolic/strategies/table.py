@@ -164,7 +164,9 @@ class TableStrategy(LeastSquaresStrategy):
     def criterion(self, sample: TrainingRows) -> Criterion:
         n_observations = float(sample.n_observations)
         # The selection adds the two costs, but growing beyond its choice and pruning finds more.
-        reading = n_observations * float(reading_cost(self._left, self.rows.n_observations, self.loss))
+        reading = n_observations * float(
+            reading_cost(self._left, self.rows.n_observations, self.loss)
+        )
         node_cost = (
             max(bic_node_cost(self.rows), reading) * _SEARCH_PARSIMONY * self.settings.parsimony
         )

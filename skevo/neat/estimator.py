@@ -9,19 +9,17 @@ import pandas as pd
 
 from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fitted
-from skevo.checks.parameters import ParameterError, check_choice, check_integer, check_real
+from skevo.checks.parameters import check_integer, check_real
 from skevo.losses import Loss
 from skevo.neat.learning.ensemble import Ensemble, species_sizes
 from skevo.neat.network import Network
-from skevo.networks.activations import NAMES
-from skevo.networks.niching import CRITERIA, RULES
+from skevo.networks.parameters import PUBLISHED, read_settings
 from skevo.networks.settings import UNLIMITED, NEATSettings
 from skevo.storage.state import State
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 # These numbers are rules of thumb.
-_HYBRID_SWITCH = 100  # The hybrid rule turns to topology here, if the generations are unlimited.
 # For each second of `max_time`, the members' bags hold at most this many cells in all, which take
 # about a third of that second to prepare. A bag keeps at least so many rows.
 _CELLS_PER_SECOND = 1.5e7
@@ -117,12 +115,7 @@ default=("step", "bump", "relu")
     _published: ClassVar[dict[str, Any]] = {
         "population_size": 200,
         "generations": 500,
-        "niching": "standard",
-        "compatibility_threshold": 3.0,
-        "add_node_probability": 0.03,
-        "add_link_probability": 0.08,
-        "prune_probability": 0.0,
-        "activations": ("logistic",),
+        **PUBLISHED,
         "n_candidates": 0,
         "training_steps": 0,
         "regularization": 0.0,
@@ -175,26 +168,10 @@ default=("step", "bump", "relu")
         return Network.from_state(state, texts)
 
     def _settings(self, n_features: int) -> NEATSettings:
-        check_choice("niching", self.niching, RULES)
-        threshold, is_steered = self.compatibility_threshold, False
-        if isinstance(threshold, str):
-            check_choice("compatibility_threshold", threshold, ["auto"])
-            threshold, is_steered = 0.0, True
+        shared = read_settings(self, n_features + 1, self.population_size, self.generations)
         n_candidates = check_integer("n_candidates", self.n_candidates, 0)
         training_steps = check_integer("training_steps", self.training_steps, 0, 10**9)
-        return NEATSettings(
-            n_inputs=n_features + 1,
-            population_size=int(self.population_size),
-            max_nodes=check_integer("max_nodes", self.max_nodes, 0),
-            activations=_as_bits("activations", self.activations, NAMES),
-            niching=RULES.index(self.niching),
-            rank_criteria=_as_bits("rank_criteria", self.rank_criteria, CRITERIA),
-            hybrid_switch=int(self.generations) // 2 if self.generations else _HYBRID_SWITCH,
-            compatibility_threshold=check_real("compatibility_threshold", threshold, 0),
-            target_species=check_integer("target_species", self.target_species, 1) * is_steered,
-            add_node_probability=self._probability("add_node_probability"),
-            add_link_probability=self._probability("add_link_probability"),
-            prune_probability=self._probability("prune_probability"),
+        return shared._replace(
             splits_links=n_candidates == 0,
             mutates_weights=training_steps == 0,
             n_candidates=n_candidates,
@@ -207,9 +184,6 @@ default=("step", "bump", "relu")
             max_rules=check_integer("max_rules", self.max_rules, 0),
         )
 
-    def _probability(self, name: str) -> float:
-        return check_real(name, getattr(self, name), 0, 1)
-
     def _limit(self, name: str) -> int:
         value = getattr(self, name)
         return UNLIMITED if value is None else min(check_integer(name, value, 1), UNLIMITED)
@@ -219,13 +193,3 @@ def _labelled_network(fitted: Fitted) -> Network:
     network, features = fitted.model, fitted.table.features
     assert isinstance(network, Network)
     return replace(network, labels=[features[index].label for index in network.features])
-
-
-def _as_bits(name: str, chosen: Any, choices: Sequence[str]) -> int:
-    """Set a bit for each of `choices` that is among `chosen`, a name or a collection of names."""
-    names = [chosen] if isinstance(chosen, str) else chosen
-    if not isinstance(names, list | tuple | set | frozenset) or not names:
-        raise ParameterError(f"{name} must be a tuple of one or more of {choices}, not {chosen!r}.")
-    for each in names:
-        check_choice(f"Each of {name}", each, choices)
-    return sum(1 << position for position, choice in enumerate(choices) if choice in names)

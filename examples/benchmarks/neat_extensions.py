@@ -4,6 +4,7 @@ import argparse
 
 import pandas as pd
 from protocol import measure, read_splits, summarise, warm_up
+from scipy import stats
 from sklearn.ensemble import RandomForestRegressor
 
 from skevo import NEATRegressor
@@ -31,7 +32,13 @@ def main(data, splits, seed):
         name = "".join(f"{key}={value}" for key, value in change.items()) or "default"
         models[name] = warm_up(NEATRegressor(random_state=seed, **change))
     models["random forest"] = RandomForestRegressor(random_state=seed)
-    rows = {name: summarise(measure(model, tables)) for name, model in models.items()}
+    scores = {name: measure(model, tables) for name, model in models.items()}
+    rows = {name: summarise(each) for name, each in scores.items()}
+    for name, each in scores.items():
+        changes = (each.r2 - scores["default"].r2).groupby(each.set).mean()
+        rows[name]["95% margin of the change"] = (
+            stats.t.ppf(0.975, len(changes) - 1) * changes.sem()
+        )
     print(pd.DataFrame.from_dict(rows, orient="index").round(4).to_string())
 
 

@@ -1,4 +1,4 @@
-"""Problems over networks for the benchmarks. NEAT's defaults were tuned on none of them.
+"""Problems over networks for the benchmarks. NEAT's defaults were tuned on none but XOR.
 
 Each fitness is plain Python and calls only `network.activate(row)`, as neat-python's networks can.
 """
@@ -11,7 +11,7 @@ from skevo.search import NetworkProblem
 
 
 class PlainXOR(NetworkProblem):
-    """This is `skevo.search.XOR`, a row at a time. It is the one task here that was tuned on."""
+    """This is `skevo.search.XOR`, a row at a time."""
 
     n_inputs, target = 2, 16
 

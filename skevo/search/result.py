@@ -104,7 +104,8 @@ class Log:
     """Gathers a `Result`."""
 
     def __init__(self, problem: BaseProblem[Any]) -> None:
-        self.sign, self.solving_loss = problem.sign, solving_loss(problem)
+        solving_loss(problem)  # This checks the target before any work is done.
+        self.problem, self.sign = problem, problem.sign
         self.solved, self.n_evaluations = False, 0
         self.best: tuple[Any, float] = None, np.inf  # This is an individual and its loss.
         self.entries: list[_Entry] = []
@@ -118,7 +119,7 @@ class Log:
         if losses[fittest] < self.best[1] or not self.entries:
             self.best = generation.individuals[fittest], float(losses[fittest])
         evaluated = evaluated[~np.isnan(evaluated)]
-        solves = evaluated <= self.solving_loss
+        solves = evaluated <= solving_loss(self.problem)
         self.solved = bool(solves.any())
         self.n_evaluations += int(solves.argmax()) + 1 if self.solved else len(evaluated)
         with np.errstate(all="ignore"):

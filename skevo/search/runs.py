@@ -153,7 +153,8 @@ def _search(
 def _stop_reason(log: Log, generations: int | None, deadline: float) -> str | None:
     if log.solved:
         return "solved"
-    if now() >= deadline:
+    # A worker whose clock is ahead may have left some unscored.
+    if now() >= deadline or np.isnan(log.last.losses).any():
         return "max_time"
     return "generations" if len(log.entries) == generations else None
 

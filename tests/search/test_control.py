@@ -85,6 +85,12 @@ def test_a_callback_sees_each_generation_and_can_stop_the_run(kind):
         assert so_far.population == shorter.population and so_far.history.equals(shorter.history)
 
 
+def test_a_callback_may_change_the_target(kind):
+    problem = kind[0](target=1e9)
+    result = evolve(problem, kind[1], callback=lambda _: setattr(problem, "target", 0), **SMALL)
+    assert (result.stop_reason, result.generation) == ("solved", 1)
+
+
 def test_max_time_ends_a_run_within_a_generation(kind, monkeypatch):
     problem = kind[0]()
     for module in "runs", "scoring":

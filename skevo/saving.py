@@ -50,6 +50,12 @@ def save(model: EvolutionaryEstimator | Network, path: str | os.PathLike[str]) -
     if isinstance(model.random_state, np.random.Generator | np.random.RandomState):
         state["parameters"]["random_state"] = seed
     del state["attributes"]
+    for label in state["fitted"].get("classes", {}).get("labels", []):
+        if not isinstance(label, str | int | float):
+            raise ValueError(
+                f"A file holds labels that are text or numbers, not such as {label!r}. Convert "
+                "them to text and fit again, or use pickle."
+            )
     model._check_parameters()
     seed_from(state["parameters"]["random_state"])
     _write_atomically(Path(path), to_document({"estimator": name} | state))

@@ -6,25 +6,30 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
+from skevo.base.class_order import order_classes
 from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fit, Task
 from skevo.checks.parameters import ParameterError, check_real
+from skevo.exports.class_scores import log_chances
 from skevo.formulas.functions import Function
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
 from skevo.losses.logistic import LogisticLoss, as_log_odds
 from skevo.tables.frames import Frame, read_weights
-from skevo.tables.labels import read_labels
+from skevo.tables.labels import Classes, read_labels
 from skevo.tables.preparation import prepare
+from skevo.tables.rows import TrainingRows
+from skevo.tables.table import Table
 
 _FALLBACK = "the classes' shares of the training rows"
 
 
 class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
-    """Its models are fitted to the log-odds, under the logistic loss.
+    """Each model gives the log-odds of one class against those that no earlier model split off.
+
+    So their logistic losses, each on the rows of its own classes, add up to the multinomial loss.
 
     Parameters
     ----------
@@ -35,8 +40,10 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
     ----------
     classes_ : ndarray
         The labels, sorted.
+    class_order_ : ndarray
+        The labels, in the order in which the models split them off. The last has no model.
     estimators_ : list
-        With more than two classes, a fitted classifier of each against the rest.
+        With more than two classes, each of those models as a classifier of False and True.
     """
 
     class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
@@ -44,15 +51,19 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels, sorted."""
-        assert self._result.classes is not None
-        return self._result.classes
+        return self._classes.labels
+
+    @property
+    def class_order_(self) -> NDArray[Any]:
+        """The labels, in the order in which the models split them off."""
+        return self.classes_[list(self._classes.order)]
 
     @property
     def estimators_(self) -> list[Self]:
-        """With more than two classes, a fitted classifier of each against the rest."""
+        """With more than two classes, a classifier of each in `class_order_` against later ones."""
         if len((fit := self._result).outputs) == 1:
             raise AttributeError("With two classes there is one model, and no estimators_.")
-        return [self._with(Fit((each,), np.array([False, True]))) for each in fit.outputs]
+        return [self._with(Fit((each,), Classes(np.array([False, True])))) for each in fit.outputs]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict the likeliest class.
@@ -66,8 +77,8 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        scores = _scores(self._outputs(X, _FALLBACK))
-        return self.classes_[scores.argmax(axis=0)]
+        scores = log_chances(self._outputs(X, _FALLBACK).T, self._classes.order)
+        return self.classes_[scores.argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """Predict the probability of each class.
@@ -83,7 +94,7 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
             Rows on which the model is undefined get the classes' shares of the training rows, with
             one RuntimeWarning.
         """
-        return softmax(_scores(self._outputs(X, _FALLBACK)), axis=0).T
+        return np.exp(log_chances(self._outputs(X, _FALLBACK).T, self._classes.order))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """Predict the log-odds.
@@ -97,10 +108,15 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         -------
         ndarray of shape (n_samples,) or (n_samples, n_classes)
             For two classes, the log-odds of the second. For more, the logarithm of each class's
-            probability against the rest; their softmax is `predict_proba`.
+            probability.
         """
         outputs = self._outputs(X, _FALLBACK)
-        return outputs[0] if len(outputs) == 1 else outputs.T
+        return outputs[0] if len(outputs) == 1 else log_chances(outputs.T, self._classes.order)
+
+    @property
+    def _classes(self) -> Classes:
+        assert self._result.classes is not None
+        return self._result.classes
 
     def _loss(self, defined: Iterable[Function] = ()) -> Loss:
         return LogisticLoss()
@@ -118,17 +134,26 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
 
     def _prepare(
         self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, previous: Fit | None
-    ) -> tuple[Sequence[Task], NDArray[Any]]:
-        classes, codes = read_labels(y, frame.n_rows, previous.classes if previous else None)
+    ) -> tuple[Sequence[Task], Classes]:
+        labels, codes = read_labels(y, frame.n_rows, self.classes_ if previous else None)
         weight = read_weights(sample_weight, frame.n_rows)
-        weight = weight * self._class_weights(classes, codes, weight)[codes]
+        weight = weight * self._class_weights(labels, codes, weight)[codes]
+        table, wanted = previous.outputs[0].table if previous else None, self._wanted_features()
+        if len(labels) == 2:
+            return [_task(*prepare(frame, codes - 0.5, weight, table, wanted))], Classes(labels)
+        table, rows = prepare(frame, codes, weight, table, wanted, reviews_seasons=False)
+        order = self._classes.order if previous else order_classes(rows, len(labels))
+        if not np.isin(order[-2:], rows.y).any():
+            raise ValueError(
+                f"A warm start needs rows of one of {labels[list(order[-2:])].tolist()}, which "
+                "have a model between them. Set warm_start=False."
+            )
         tasks = []
-        for index, code in enumerate(range(len(classes)) if len(classes) > 2 else [1]):
-            known = previous.outputs[index].table if previous else None
-            table, rows = prepare(frame, codes == code, weight, known, self._wanted_features())
-            rows = replace(rows, y=as_log_odds(rows.y > 0, rows.weight, rows.n_observations))
-            tasks.append(Task(table, rows, LogisticLoss().scale_of(rows.y, rows.weight)[0]))
-        return tasks, classes
+        for at, code in enumerate(order[:-1]):
+            is_left = np.isin(codes, order[at:])
+            own_table, own = prepare(frame, (codes == code) - 0.5, weight * is_left, table)
+            tasks.append(_task(own_table, own.among(rows)))
+        return tasks, Classes(labels, order)
 
     def _class_weights(
         self, classes: NDArray[Any], codes: NDArray[np.intp], weight: Doubles
@@ -144,6 +169,7 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         return np.array([given.get(label, 1.0) for label in labels], float)
 
 
-def _scores(outputs: Doubles) -> Doubles:
-    """Give a row for each class. The first of two scores 0."""
-    return np.vstack([np.zeros_like(outputs), outputs]) if len(outputs) == 1 else outputs
+def _task(table: Table, rows: TrainingRows) -> Task:
+    """The target is a half or minus a half, so that its size says nothing of the weights."""
+    rows = replace(rows, y=as_log_odds(rows.y > 0, rows.weight, rows.n_observations))
+    return Task(table, rows, LogisticLoss().scale_of(rows.y, rows.weight)[0])

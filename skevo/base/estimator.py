@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
@@ -31,6 +31,7 @@ from skevo.storage.migrations import FORMAT_VERSION, migrate
 from skevo.storage.packing import pack
 from skevo.storage.state import State, read_state
 from skevo.tables.frames import Frame
+from skevo.tables.labels import Classes
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
@@ -169,7 +170,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         sympy.Expr
             Each column is `Symbol(name)`. Gaps and categories appear as functions of it, such as
             `fill_gaps(column, median)` and `indicator(column, 'M')`, which `lambdify` evaluates.
-            A classifier gives its `decision_function`, which for more than two classes is a Tuple.
+            A classifier gives its log-odds, or with more classes a Tuple of `estimators_`' ones.
         """
         from skevo.exports.sympy_expression import sympy_expression
 
@@ -199,7 +200,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         output : {"class", "probability", "log_odds"}, default="class"
             What a classifier's one expression gives.
         of : label, optional
-            The class whose probability or log-odds is given. Of two, it is the second by default.
+            The class whose probability or formula is given. Of two, it is the second by default.
 
         Returns
         -------
@@ -210,7 +211,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
     @abstractmethod
     def _prepare(
         self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, previous: Fit | None
-    ) -> tuple[Sequence[Task], NDArray[Any] | None]:
+    ) -> tuple[Sequence[Task], Classes | None]:
         """Give what each output is to learn, and a classifier's classes."""
 
     @abstractmethod
@@ -251,7 +252,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
     def _evolve(
         self,
         tasks: Sequence[Task],
-        classes: NDArray[Any] | None,
+        classes: Classes | None,
         budget: Budget,
         previous: Fit | None,
     ) -> None:
@@ -324,11 +325,12 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         return outputs
 
     def _by_class(self, describe: Callable[[Fitted], Any]) -> Any:
-        """Describe the one model or, if each class has its own, give a dict by class."""
+        """Describe the one model, or else give a dict by the class that each splits off."""
         fit = self._result
         if fit.classes is None or len(fit.outputs) == 1:
             return describe(fit.outputs[0])
-        return dict(zip(fit.classes.tolist(), map(describe, fit.outputs), strict=True))
+        labels = fit.classes.labels[list(fit.classes.order[:-1])].tolist()
+        return dict(zip(labels, map(describe, fit.outputs), strict=True))
 
     def _stacked(self, tabulate: Callable[[Fitted], pd.DataFrame]) -> pd.DataFrame:
         """Tabulate the one model or else all, with a first column that names the class."""
@@ -362,7 +364,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         first, *others = self._result.outputs
         if others:
             raise ValueError(
-                "With more than two classes, each has a model of its own. Take one of estimators_."
+                "With more than two classes, there are several models. Take one of estimators_."
             )
         return first
 

@@ -3,17 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy.special import expit
 
 from skevo.base.protocols import Model
 from skevo.exports.predictor import Predictor
-from skevo.formulas.evaluation import evaluate
-from skevo.formulas.formula import variable
-from skevo.formulas.parsing import Parser
+from skevo.formulas.formula import Formula, variable
 from skevo.kernels.arrays import Doubles
 from skevo.storage.packing import unpack
 from skevo.storage.state import (
@@ -27,14 +25,11 @@ from skevo.storage.state import (
     require,
 )
 from skevo.tables.frames import Frame
-from skevo.tables.labels import labels_from_state, labels_to_state
+from skevo.tables.labels import Classes
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 ModelReader = Callable[[State, Sequence[str]], Model]
-
-# This is the logarithm of the logistic function. Its floor keeps the exponential from overflowing.
-_LOG_CHANCE = Parser(["z"]).parse("-log(1 + exp(-max(z, -700)))")
 
 
 class Task(NamedTuple):
@@ -107,14 +102,10 @@ class Fitted:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A regressor, or a classifier of two classes, has one output. More classes have one each.
-
-    Each of those models its class's log-odds against the rest. The output is the logarithm of that
-    chance, so that a softmax scales the chances to a sum of 1.
-    """
+    """A regressor has one output, and a classifier one for each class but the last in order."""
 
     outputs: tuple[Fitted, ...]
-    classes: NDArray[Any] | None = None
+    classes: Classes | None = None
 
     @property
     def seed(self) -> int:
@@ -122,19 +113,24 @@ class Fit:
 
     @property
     def fallbacks(self) -> tuple[float, ...]:
-        return tuple(self._linked(np.array([each.fallback for each in self.outputs])).tolist())
+        return tuple(each.fallback for each in self.outputs)
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        """The mean of the outputs' histories, in which one that has stopped stands still."""
-        histories = [each.history for each in self.outputs]
-        if len(histories) == 1:
-            return histories[0]
-        longest = max(histories, key=len)
-        rows = pd.concat([each.reindex(longest.index, method="ffill") for each in histories])
-        by_generation = rows.groupby(level=0)
-        n_evaluations = by_generation["n_evaluations"].sum()
-        return by_generation.mean().assign(generation=longest.index, n_evaluations=n_evaluations)
+        """The mean of the outputs' histories, in which one that has stopped stands still.
+
+        Losses add up instead, each for the share of the rows that its model was fitted to.
+        """
+        if len(self.outputs) == 1:
+            return self.outputs[0].history
+        index = max((each.history.index for each in self.outputs), key=len)
+        histories = [each.history.reindex(index, method="ffill") for each in self.outputs]
+        shares = np.cumprod([1, *expit(-np.array(self.fallbacks[:-1]))])
+        merged = sum(histories[1:], histories[0])
+        for name in merged.columns.drop("n_evaluations"):
+            factors = shares if name.endswith("loss") else np.full(len(shares), 1 / len(shares))
+            merged[name] = factors @ np.array([each[name] for each in histories])
+        return merged.assign(generation=index)
 
     @cached_property
     def table(self) -> Table:
@@ -152,28 +148,22 @@ class Fit:
                 own_inputs = inputs if len(places) == 1 else inputs[own]
                 values[start : start + inputs.shape[1]] = each.model.predict(own_inputs)
             start += inputs.shape[1]
-        return self._linked(outputs)
+        return outputs
 
     @property
     def predictor(self) -> Predictor:
         """The steps of all models in one list, in which the outputs come last."""
         features, places = self._inputs
-        if len(self.outputs) == 1:
-            steps = list(self.outputs[0].model.steps)
-            return Predictor(steps, features, self.table, self.fallbacks, self.classes)
-        steps, outputs = [], []
+        steps: list[Formula] = []
+        outputs = []
         for each, own in zip(self.outputs, places, strict=True):
-            *inner, last = each.model.steps
-            first = len(features) + len(steps)
-            variables = list(map(variable, [*own, *range(first, first + len(inner))]))
-            steps += [step.substitute(variables) for step in inner]
-            outputs.append(_LOG_CHANCE.substitute([last.substitute(variables)]))
-        return Predictor(steps + outputs, features, self.table, self.fallbacks, self.classes)
-
-    def _linked(self, values: Doubles) -> Doubles:
-        if len(self.outputs) == 1:
-            return values
-        return evaluate(_LOG_CHANCE, values.reshape(1, -1)).reshape(values.shape)
+            own_steps, first = each.model.steps, len(features) + len(steps)
+            if len(self.outputs) > 1:
+                variables = list(map(variable, [*own, *range(first, first + len(own_steps))]))
+                own_steps = [step.substitute(variables) for step in own_steps]
+            steps += own_steps[:-1]
+            outputs.append(own_steps[-1])
+        return Predictor(steps + outputs, features, self.table, self.fallbacks, *self.classes or ())
 
     @cached_property
     def _inputs(self) -> tuple[list[int], list[list[int]]]:
@@ -193,15 +183,15 @@ class Fit:
         if self.classes is None:
             return self.outputs[0].to_state()
         outputs = [each.to_state() for each in self.outputs]
-        return {"classes": labels_to_state(self.classes), "outputs": outputs}
+        return {"classes": self.classes.to_state(), "outputs": outputs}
 
     @classmethod
     def from_state(cls, state: State, read_model: ModelReader) -> Self:
         if "classes" not in state:
             return cls((Fitted.from_state(state, read_model),))
-        classes = labels_from_state(read_state(state, "classes"))
+        classes = Classes.from_state(read_state(state, "classes"))
         outputs = [Fitted.from_state(o, read_model) for o in read_list(state, "outputs", dict)]
-        require(len(outputs) == (len(classes) if len(classes) > 2 else 1), "an output is missing")
+        require(len(outputs) == len(classes.order) - 1, "an output is missing")
         require(all(o.table.columns == outputs[0].table.columns for o in outputs), "tables differ")
         return cls(tuple(outputs), classes)
 

@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from skevo.exports.c_library import c_array, helpers_called_by
 from skevo.exports.c_networks import Networks
@@ -34,25 +33,38 @@ double predict({parameters})
 
 _CLASSIFIER = """\
 const char *const classes[{n_classes}] = {{{names}}};
+static const int order[] = {{{order}}};
+
+/* Write to y the log-odds of each class in order but the last, against those after it. */
+void log_odds({leading}double *y)
+{{
+{body}}}
+
+static void scores({leading}double *y)
+{{
+    double odds[{n_classes} - 1];
+    log_odds({arguments}odds);
+    log_chances(odds, order, {n_classes}, y);
+}}
 
 /* Write {scores} to y. */
 void decision_function({leading}double *y)
 {{
-{body}}}
+    {decision}({arguments}y);
+}}
 
 /* Write the probability of each of the {n_classes} classes to p. */
 void predict_proba({leading}double *p)
 {{
-    p[0] = 0;
-    decision_function({arguments}p{shift});
-    softmax(p, {n_classes});
+    scores({arguments}p);
+    for (int i = 0; i < {n_classes}; i++) p[i] = exp(p[i]);
 }}
 
 /* Give {result}. */
 double predict({parameters})
 {{
-{labels}    double y[{n_classes}] = {{0}};
-    decision_function({arguments}y{shift});
+{labels}    double y[{n_classes}];
+    scores({arguments}y);
     return {chosen};
 }}
 """
@@ -78,7 +90,7 @@ def c_source(predictor: Predictor) -> str:
     if predictor.classes is None:
         functions = _REGRESSOR.format(parameters=_listed(declared), body=body, results=results)
     else:
-        functions = _classifier(c, predictor.classes, declared, body)
+        functions = _classifier(c, predictor, declared, body)
     code = "\n".join([*c.definitions, functions])
     legend = "".join(f" *   {name}: {_meaning(column)}\n" for column, name in columns)
     header = f"/* A model fitted by skevo. Its arguments are the columns of fit:\n{legend} */\n"
@@ -86,20 +98,21 @@ def c_source(predictor: Predictor) -> str:
     return "\n".join([header + headers, *helpers_called_by(code), code])
 
 
-def _classifier(c: "_C", classes: Any, declared: list[str], body: str) -> str:
-    labels, is_binary = plain_labels(classes), len(classes) == 2
+def _classifier(c: "_C", predictor: Predictor, declared: list[str], body: str) -> str:
+    labels, is_binary = plain_labels(predictor.classes), len(predictor.order) == 2
     are_numbers = all(not isinstance(each, str) and float(each) == each for each in labels)
     numbers = ", ".join(map(c.number, labels)) if are_numbers else ""
     best = f"first_greatest(y, {len(labels)})"
     return _CLASSIFIER.format(
         n_classes=len(labels),
         names=", ".join(_string(c.checked(str(each))) for each in labels),
-        scores="the log-odds of the second class" if is_binary else "each class's score",
+        scores="the log-odds of the second class" if is_binary else "each log-probability",
         result="the likeliest class" if are_numbers else "the likeliest class's index in classes",
         parameters=_listed(declared),
         leading=_listed([*declared, ""]),
         arguments="".join(f"{name}, " for name in c.arguments),
-        shift=" + 1" * is_binary,
+        decision="log_odds" if is_binary else "scores",
+        order=", ".join(map(str, predictor.order)),
         body=body,
         labels=numbers and f"    static const double labels[] = {{{numbers}}};\n",
         chosen=f"labels[{best}]" if are_numbers else best,

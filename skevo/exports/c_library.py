@@ -86,12 +86,17 @@ static int first_greatest(const double *y, int n)
     return best;
 }
 """,
-    "softmax": """\
-static void softmax(double *y, int n)
+    "log_chances": """\
+/* Each of the n - 1 log-odds is that of class order[i], given that it is none of those before. */
+static void log_chances(const double *log_odds, const int *order, int n, double *y)
 {
-    double top = y[first_greatest(y, n)], sum = 0;
-    for (int i = 0; i < n; i++) sum += y[i] = exp(y[i] - top);
-    for (int i = 0; i < n; i++) y[i] /= sum;
+    double left = 0;
+    for (int i = 0; i < n - 1; i++) {
+        const double shared = log1p(exp(-fabs(log_odds[i])));
+        y[order[i]] = left - fmax(-log_odds[i], 0) - shared;
+        left -= fmax(log_odds[i], 0) + shared;
+    }
+    y[order[n - 1]] = left;
 }
 """,
 }

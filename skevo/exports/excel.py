@@ -244,7 +244,7 @@ def _refusal(predictor: Predictor, output: str, excess: str) -> ValueError:
     features = [predictor.table.features[index] for index in predictor.features]
     cures = ["choose a shorter formula with select or max_size"]
     if len(predictor.fallbacks) > 1 and output != "log_odds":
-        cures.insert(0, "give each class a column of its own, with output='log_odds'")
+        cures.insert(0, "give each formula a column of its own, with output='log_odds'")
     if effects := [each for each in features if each.kind == "effect"]:
         largest = max(effects, key=lambda each: len(each.categories))
         cures.append(f"do without {largest.text}, which lists {len(largest.categories):,} values")

@@ -7,7 +7,7 @@ infinity if that may be absorbed later, and otherwise simply makes the row undef
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -19,7 +19,7 @@ from skevo.exports.features import variables_of, write_features
 from skevo.exports.language import Language, plain_labels
 from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import evaluate
-from skevo.formulas.formula import Formula, call, number, total
+from skevo.formulas.formula import Formula, call, number
 from skevo.formulas.functions import Function
 from skevo.formulas.printing import Code
 
@@ -93,20 +93,37 @@ class Expression(Language):
             raise ValueError(f"{self.title} is for formulas. Export a network as 'c' or 'python'.")
         if predictor.classes is None:
             return self._outputs(predictor, [0])[0]
-        n_classes = len(predictor.classes)
-        if output == "log_odds" and n_classes > 2:
-            return self._outputs(predictor, [of])[0]
-        scores = self._outputs(predictor, range(len(predictor.fallbacks)))
+        place, n_outputs = predictor.order.index(of), len(predictor.fallbacks)
         if output == "log_odds":
-            return scores[0] if of else call("neg", scores[0])
-        scores = [number(0)] * (n_classes == 2) + list(map(self.step, scores))
-        if output == "class":
-            labels = [self.leaf(self._label(each)) for each in plain_labels(predictor.classes)]
-            return self.first_greatest(scores, labels)
-        own, unknown = scores.pop(of), Bounds(-math.inf, math.inf)
-        gaps = [Value(_difference(other, own), unknown) for other in scores]
-        odds = [self.guard(call("exp", gap.formula), "exp", Fate.CAPPED, [gap]) for gap in gaps]
-        return call("div", 1, total([number(1), *odds]))
+            [odds] = self._outputs(predictor, [min(place, n_outputs - 1)])
+            return odds if place < n_outputs else call("neg", odds)
+        needed = range(n_outputs if output == "class" else min(place + 1, n_outputs))
+        log_odds = list(map(self.step, self._outputs(predictor, needed)))
+        if output == "probability":
+            return self._chances(log_odds, self._logistic)[place]
+        labels = [self.leaf(self._label(each)) for each in plain_labels(predictor.classes)]
+        if n_outputs == 1:
+            return self.first_greatest([number(0), *log_odds], labels)
+        chances = list(map(self.step, self._chances(log_odds, _short_logistic)))
+        return self.first_greatest([chances[at] for at in np.argsort(predictor.order)], labels)
+
+    def _chances(
+        self, log_odds: Sequence[Formula], logistic: Callable[[Formula], Formula]
+    ) -> list[Formula]:
+        """Give each class in order its share of what the earlier ones left, and then the rest."""
+        chances, left = [logistic(log_odds[0])], logistic(call("neg", log_odds[0]))
+        for odds in log_odds[1:]:
+            left = self.step(left)
+            chances.append(call("mul", left, logistic(odds)))
+            left = call("mul", left, logistic(call("neg", odds)))
+        return [*chances, left]
+
+    def _logistic(self, log_odds: Formula) -> Formula:
+        is_negated = log_odds.operator == "neg"
+        against = log_odds.operands[0] if is_negated else call("neg", log_odds)
+        exponent = Value(against, Bounds(-math.inf, math.inf))
+        odds = self.guard(call("exp", exponent.formula), "exp", Fate.CAPPED, [exponent])
+        return call("div", 1, call("add", 1, odds))
 
     def _label(self, label: Any) -> str:
         if isinstance(label, str):
@@ -143,10 +160,9 @@ class Expression(Language):
         return Value(self.guard(part, hazard, fate, operands), bounds, has_pole)
 
 
-def _difference(left: Formula, right: Formula) -> Formula:
-    if right == number(0):
-        return left
-    return call("neg", right) if left == number(0) else call("sub", left, right)
+def _short_logistic(log_odds: Formula) -> Formula:
+    """This form needs no guard. It loses the digits of a tiny chance, which is never the best."""
+    return call("add", 0.5, call("mul", 0.5, call("tanh", call("div", log_odds, 2))))
 
 
 def _fates(part: Formula, fate: Fate) -> tuple[Fate, Fate]:

@@ -14,9 +14,8 @@ from skevo.tables.table import Table
 class Predictor:
     """A model's steps, whose variables number its `features` first and then the steps.
 
-    The last steps are the outputs, one for each fallback. A regressor has one output. So has a
-    classifier of two classes, whose output is the log-odds of the second. With more classes there
-    is an output for each, and their softmax gives the probabilities.
+    The last steps are the outputs, one for each fallback. A regressor has one. A classifier has one
+    for each class in `order` but the last: its log-odds against the classes that come after it.
     """
 
     steps: Sequence[Formula]
@@ -24,3 +23,4 @@ class Predictor:
     table: Table
     fallbacks: tuple[float, ...]  # Each stands in for its output on a row where that is not finite.
     classes: NDArray[Any] | None = None
+    order: tuple[int, ...] = (1, 0)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.exports import class_scores
 from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import to_statements
 from skevo.tables import encoders, time_encoders
@@ -30,23 +31,17 @@ def predict(X):
 _CLASSIFIER = '''\
 def predict(X):
     """Predict the class from a data frame, a dict of columns or a 2-D array."""
-    return {classes}[scores(X).argmax(axis=1)]
+    return {classes}[log_chances(outputs(X), {order}).argmax(axis=1)]
 
 
 def predict_proba(X):
     """Give the probability of each class."""
-    y = scores(X)
-    with np.errstate(over="ignore", under="ignore"):
-        odds = np.exp(y - y.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    with np.errstate(under="ignore"):
+        return np.exp(log_chances(outputs(X), {order}))
 
 
 def decision_function(X):
-    """Give the log-odds of the second of two classes, or else a score for each class."""
-    return outputs(X){only}
-
-
-def scores(X):
+    """Give the log-odds of the second of two classes, or else each class's log-probability."""
     return {scores}
 '''
 
@@ -107,8 +102,8 @@ def python_module(predictor: Predictor) -> str:
     positions = sorted({table.positions[feature.column] for feature in used})
     times = "".join(_reading(table, at) for at in positions if table.columns[at].holds_times)
     encodings = "".join(f"{_encoding(feature, table)},\n" for feature in used)
-    helpers = _sources_called_by(times + encodings)
-    interface = _interface(predictor.classes)
+    interface = _interface(predictor.classes, predictor.order)
+    helpers = _sources_called_by(times + encodings + "\n" + interface)
     code = "".join([statements, *helpers])
     imports = "".join(f"import {name}\n" for name in _STANDARD_MODULES if f"{name}." in code)
     predict = _MODULE.format(
@@ -127,7 +122,7 @@ def python_module(predictor: Predictor) -> str:
     return "\n\n".join([predict, *helpers])
 
 
-def _interface(classes: NDArray[Any] | None) -> str:
+def _interface(classes: NDArray[Any] | None, order: tuple[int, ...]) -> str:
     if classes is None:
         return _REGRESSOR
     labels = [
@@ -135,11 +130,10 @@ def _interface(classes: NDArray[Any] | None) -> str:
     ]
     if classes.dtype.kind in "mM":
         labels = list(classes.view(np.int64).tolist())
-    is_binary = len(classes) == 2
     return _CLASSIFIER.format(
         classes=f"np.array({labels!r}, {str(classes.dtype)!r})",
-        only="[:, 0]" * is_binary,
-        scores="np.pad(outputs(X), [(0, 0), (1, 0)])" if is_binary else "outputs(X)",
+        order=order,
+        scores="outputs(X)[:, 0]" if len(classes) == 2 else f"log_chances(outputs(X), {order})",
     )
 
 
@@ -178,8 +172,8 @@ def _call(function: str, first: str, *literals: object) -> str:
 
 
 def _sources_called_by(code: str) -> list[str]:
-    """Give the source of each encoder that the code calls, directly or through another."""
-    functions = vars(encoders) | vars(time_encoders)
+    """Give the source of each helper that the code calls, directly or through another."""
+    functions = vars(encoders) | vars(time_encoders) | vars(class_scores)
     sources: dict[str, str] = {}
     unread = [code]
     while unread:

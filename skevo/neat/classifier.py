@@ -8,7 +8,7 @@ class NEATClassifier(EvolutionaryClassifier, NEATEstimator):
     """Classification by neural networks whose topology evolves (NEAT).
 
     It is `NEATRegressor`'s ensemble under the logistic loss, so its network gives the log-odds.
-    With more than two classes each has a network, and `network_` is a dict by class.
+    With more than two classes, each network splits one off, and `network_` is a dict by class.
 
     Examples
     --------

@@ -1,24 +1,38 @@
 """The two tree classifiers."""
 
+from collections.abc import Sequence
+
+from skevo.base.budget import Budget
 from skevo.base.classifier import EvolutionaryClassifier
+from skevo.base.fitted import Fit, Task
 from skevo.symbolic.estimator import TreeEstimator
 from skevo.symbolic.recombination import PORTSEstimator, SGPEstimator
+from skevo.tables.labels import Classes
 
 
 class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
     """Its formula gives the log-odds."""
 
     def _equations(self) -> str:
-        labels, formulas = self.classes_.tolist(), self.formula_
-        by_class = formulas if len(labels) > 2 else {labels[1]: formulas}
-        return "\n".join(f"log-odds of {label!r} = {text}" for label, text in by_class.items())
+        *labels, last = self.class_order_.tolist()
+        if len(labels) == 1:
+            return f"log-odds of {labels[0]!r} = {self.formula_}"
+        lines = [f"log-odds of {label!r} = {text}" for label, text in self.formula_.items()]
+        return "\nor else, ".join([*lines, repr(last)])
+
+    def _evolve(
+        self, tasks: Sequence[Task], classes: Classes | None, budget: Budget, previous: Fit | None
+    ) -> None:
+        if len(tasks) > 1 and self.monotonic_cst is not None:
+            raise ValueError(f"monotonic_cst needs two classes, and y has {len(tasks) + 1}.")
+        super()._evolve(tasks, classes, budget, previous)
 
 
 class PORTSClassifier(PORTSEstimator, TreeClassifier):
     """Symbolic classification that recombines trees by random tree sampling (PORTS).
 
     It finds a short formula of the table's columns for the log-odds of the second class. With more
-    than two classes each has a formula, and `formula_` is a dict by class.
+    than two, each formula splits one class off from the rest, and `formula_` is a dict by class.
     """
 
 

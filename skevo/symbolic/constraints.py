@@ -27,7 +27,7 @@ def box_of(rows: TrainingRows) -> Doubles:
 
     A feature of one sign is taken to keep it, so its end moves at most halfway to 0.
     """
-    low, high = rows.X.min(axis=1), rows.X.max(axis=1)
+    low, high = rows.ranges.T
     margin = MARGIN * high - MARGIN * low
     below = np.where(low >= 0, np.minimum(margin, low / 2), margin)
     above = np.where(high <= 0, np.minimum(margin, -high / 2), margin)
@@ -73,7 +73,7 @@ class Constraints:
 
 def ranges_of(rows: TrainingRows) -> Doubles:
     """Give the two ends of each feature's training range. A new category's effect is 0."""
-    box = np.column_stack([rows.X.min(axis=1), rows.X.max(axis=1)])
+    box = rows.ranges
     for feature, effects in rows.effects.items():
         box[feature] = effects.min(initial=0.0), effects.max(initial=0.0)
     return box

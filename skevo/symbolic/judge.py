@@ -26,7 +26,7 @@ from skevo.symbolic.description_length import (
 )
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
 from skevo.symbolic.reading import reading_cost
-from skevo.symbolic.risk_scores import CURVED_FACTOR, LINEAR_FACTOR, Makeup
+from skevo.symbolic.risk_scores import CURVED_FACTOR, HALFWAY_LABELS, LINEAR_FACTOR, Makeup
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
@@ -100,16 +100,16 @@ class Judge:
         reading = n_rows * np.cumsum(reading_cost(left, n_rows, self._settings.loss))
         costs = {}
         for formula, size in sizes.items():
-            nodes, read, search = size_cost(criterion, size), reading[size], 0.0
+            nodes, read = size_cost(criterion, size), reading[size]
             is_found = unguarded(formula) not in self._given
+            search = _SEARCH_COST * math.log(size) * is_found
             if is_found and self._settings.loss.is_deviance:
                 makeup = Makeup.of(formula)
                 curved = makeup.n_curved_nodes / size
                 nodes *= CURVED_FACTOR * curved + LINEAR_FACTOR * (1 - curved)
                 read *= CURVED_FACTOR * curved + 1 - curved
-                search = makeup.choice_cost(len(self._rows.X))
-            elif is_found:
-                search = _SEARCH_COST * math.log(size)
+                search *= n_rows / (n_rows + HALFWAY_LABELS)
+                search += makeup.choice_cost(len(self._rows.X))
             costs[formula] = nodes + parsimony * (read + search)
         return costs
 

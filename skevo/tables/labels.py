@@ -1,17 +1,41 @@
 """A classifier's target: labels of any type, as sorted classes and each row's code."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skevo.storage.state import State, read, read_text, require
+from skevo.storage.state import State, read, read_list, read_text, require
 from skevo.tables.encoders import is_gap
 from skevo.tables.frames import check_length, check_no_gaps, target_cells
 
-# Each class has a model of its own, so this bounds a fit's time and memory.
+# Each class but one has a model of its own, so this bounds a fit's time and memory.
 MOST_CLASSES = 100
+
+
+class Classes(NamedTuple):
+    """The sorted labels, and their places in the order in which a classifier splits them off."""
+
+    labels: NDArray[Any]
+    order: tuple[int, ...] = (1, 0)
+
+    def to_state(self) -> State:
+        """Dates and durations are stored as counts of their unit."""
+        labels, dtype = self.labels, self.labels.dtype
+        values = labels.view(np.int64) if dtype.kind in "mM" else labels
+        return {"labels": values.tolist(), "dtype": str(dtype), "order": list(self.order)}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        labels, order = read(state, "labels", list), read_list(state, "order", int)
+        require(len(labels) >= 2, "there are fewer than two classes")
+        require(sorted(order) == list(range(len(labels))), "the classes have no order")
+        require(len(order) > 2 or order == [1, 0], "two classes are in the wrong order")
+        try:
+            return cls(np.fromiter(labels, read_text(state, "dtype"), len(labels)), tuple(order))
+        except (TypeError, OverflowError) as error:
+            raise ValueError(f"The stored classes are invalid: {error}.") from error
 
 
 def read_labels(
@@ -45,7 +69,9 @@ def _narrowed(labels: NDArray[Any]) -> NDArray[Any]:
 def _check_labels(classes: NDArray[Any]) -> None:
     if classes.dtype.kind == "f" and not np.isfinite(classes).all():
         raise ValueError("y contains infinity, which is no class.")
-    if classes.dtype.kind == "c" or (classes.dtype.kind == "f" and (classes % 1).any()):
+    if classes.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold the names of classes.")
+    if classes.dtype.kind == "f" and (classes % 1).any():
         raise ValueError(
             "Unknown label type: y is continuous. To predict numbers, use a regressor such as "
             "skevo.NEATRegressor. If they are the names of classes, convert them to text."
@@ -62,18 +88,3 @@ def _check_labels(classes: NDArray[Any]) -> None:
                 f"y has the labels {twin!r} and {label!r}, which read alike. Spell them the same, "
                 "or else further apart."
             )
-
-
-def labels_to_state(classes: NDArray[Any]) -> State:
-    """Dates and durations are stored as counts of their unit."""
-    values = classes.view(np.int64) if classes.dtype.kind in "mM" else classes
-    return {"labels": values.tolist(), "dtype": str(classes.dtype)}
-
-
-def labels_from_state(state: State) -> NDArray[Any]:
-    labels = read(state, "labels", list)
-    require(len(labels) >= 2, "there are fewer than two classes")
-    try:
-        return np.fromiter(labels, read_text(state, "dtype"), len(labels))
-    except (TypeError, OverflowError) as error:
-        raise ValueError(f"The stored classes are invalid: {error}.") from error

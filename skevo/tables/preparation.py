@@ -31,7 +31,12 @@ _KEY_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # This is 2**64 over the golden
 
 
 def prepare(
-    frame: Frame, y: Any, sample_weight: Any, table: Table | None, wanted: Collection[Hashable] = ()
+    frame: Frame,
+    y: Any,
+    sample_weight: Any,
+    table: Table | None,
+    wanted: Collection[Hashable] = (),
+    reviews_seasons: bool = True,
 ) -> tuple[Table, TrainingRows]:
     """Learn a table, or go on with that of an earlier fit. Effects are estimated either way."""
     target, given = read_target(y, frame.n_rows), read_weights(sample_weight, frame.n_rows)
@@ -73,7 +78,7 @@ def prepare(
         key[taken],
         replication=replication(repeats, counts),
     )
-    if is_new:
+    if is_new and reviews_seasons:
         table, rows = review_seasons(table, rows, columns)
     return with_effects(table, rows, columns)
 

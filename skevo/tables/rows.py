@@ -32,6 +32,8 @@ class TrainingRows:
         By feature, the values that `predict` uses in place of the cross-fitted ones.
     replication : float
         The measurements that a row stands for, on average.
+    wider_ranges : ndarray of shape (n_features, 2), optional
+        The `ranges`, if the model will also be asked about other rows of the table.
     """
 
     X: Doubles
@@ -42,6 +44,14 @@ class TrainingRows:
     key: NDArray[np.uint64]
     effects: dict[int, Doubles] = field(default_factory=dict)
     replication: float = 1.0
+    wider_ranges: Doubles | None = None
+
+    @property
+    def ranges(self) -> Doubles:
+        """The least and the greatest value of each feature."""
+        if self.wider_ranges is not None:
+            return self.wider_ranges.copy()
+        return np.column_stack([self.X.min(axis=1), self.X.max(axis=1)])
 
     @property
     def n_measurements(self) -> float:
@@ -60,7 +70,14 @@ class TrainingRows:
             self.key[rows],
             {feature: values[rows] for feature, values in self.effects.items()},
             self.replication,
+            self.wider_ranges,
         )
+
+    def among(self, all_rows: "TrainingRows") -> Self:
+        """Take on the ranges of the table that these rows are part of. Effects are their own."""
+        ranges, effects = all_rows.ranges, list(self.effects)
+        ranges[effects] = self.ranges[effects]
+        return replace(self, wider_ranges=ranges)
 
     def head(self, n_rows: int) -> Self:
         """Take a random sample of at most so many rows."""

@@ -202,11 +202,19 @@ class Runner:
         text = source(predictor, self.language, **options)
         return self.compile(text).predict(X) if self.name == "c" else self.engine(text, X)
 
-    def by_class(self, predictor, X, output):
+    def probabilities(self, predictor, X):
         if self.name == "c":
-            name = "predict_proba" if output == "probability" else "decision_function"
-            return self.compile(source(predictor, "c")).filled_by(name, X, len(predictor.classes))
-        return np.transpose([self(predictor, X, output=output, of=c) for c in predictor.classes])
+            compiled = self.compile(source(predictor, "c"))
+            return compiled.filled_by("predict_proba", X, len(predictor.classes))
+        return np.transpose(
+            [self(predictor, X, output="probability", of=c) for c in predictor.classes]
+        )
+
+    def log_odds(self, predictor, X):
+        labels = predictor.classes[list(predictor.order[:-1])]
+        if self.name == "c":
+            return self.compile(source(predictor, "c")).filled_by("log_odds", X, len(labels))
+        return np.transpose([self(predictor, X, output="log_odds", of=c) for c in labels])
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 
 from skevo import PORTSClassifier, PORTSRegressor, SGPRegressor
 from skevo.exports.predictor import Predictor
@@ -31,10 +32,11 @@ GRID = GRID.set_axis(["a", "b"], axis=1)
 
 
 def predictor_of(formulas, columns, features):
-    """Make a model with an output for each formula, of which there must be one, or over two."""
+    """Make a model with an output for each formula: a regressor of one, or a classifier."""
     table = Table(columns, Column("y", "numbers"), features, None, False)
-    classes = np.arange(len(formulas)) if len(formulas) > 1 else None
-    return Predictor(formulas, range(len(features)), table, (FALLBACK,) * len(formulas), classes)
+    order, fallbacks = tuple(range(len(formulas) + 1)), (FALLBACK,) * len(formulas)
+    classes = (np.array(order), order) if len(formulas) > 1 else ()
+    return Predictor(formulas, range(len(features)), table, fallbacks, *classes)
 
 
 def of_numbers(formulas, names="ab", low=-1.0):
@@ -49,7 +51,7 @@ def check(run, predictor, X):
     if predictor.classes is None:
         found = np.transpose([run(predictor, X)])
     else:
-        found = run.by_class(predictor, X, "log_odds")
+        found = run.log_odds(predictor, X)
     for at in range(len(predictor.steps)):
         assert_allclose(found[:, at], expected[:, at], 1e-11, 1e-11, err_msg=f"Output {at}")
 
@@ -225,7 +227,7 @@ def test_names_categories_and_labels_stay_text(run, texts):
     features += [Feature("indicator", last, (text,)) for text in texts[:3]]
     terms = [call("mul", at + 1, variable(at)) for at in range(len(features))]
     check(run, predictor_of([total(terms)], columns, features), X)
-    labelled = predictor_of(terms[-3:], columns, features)
+    labelled = predictor_of([call("sub", term, 1) for term in terms[-3:-1]], columns, features)
     found = run(replace(labelled, classes=np.array(texts[:3], object)), X[:3])
     assert list(found) == ([0, 1, 2] if run.name == "c" else texts[:3])
 
@@ -234,25 +236,31 @@ def test_names_categories_and_labels_stay_text(run, texts):
     "classes", [[False, True], [-5, 7], [2.0, 4.0, 8.0], ["a", "b", "c", "d"]], ids=str
 )
 def test_classes_probabilities_and_ties(run, classes):
-    steps = parsed("b*sqrt(a)", "a", "b", "0")[: len(classes) if len(classes) > 2 else 1]
-    predictor = replace(of_numbers(steps), classes=np.array(classes))
-    scores = np.transpose([evaluate(step, GRID.to_numpy().T) for step in steps])
-    scores = np.pad(np.nan_to_num(scores, nan=FALLBACK), [(0, 0), (len(classes) - len(steps), 0)])
-    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-    found = run.by_class(predictor, GRID, "probability")
-    assert_allclose(found, odds / odds.sum(axis=1, keepdims=True), 1e-11, 1e-250)
+    steps = parsed("b*sqrt(a)", "a", "b")[: len(classes) - 1]
+    order = (*range(1, len(classes)), 0)
+    predictor = replace(of_numbers(steps), classes=np.array(classes), order=order)
+    scores, chances = chances_of(predictor)
+    assert_allclose(run.probabilities(predictor, GRID), chances, 1e-11, 1e-250)
     labels = np.arange(4) if run.name == "c" and "a" in classes else predictor.classes
-    assert_array_equal(run(predictor, GRID), labels[scores.argmax(axis=1)])
-    if len(classes) == 2 and run.name != "c":
-        assert_allclose(run(predictor, GRID, output="log_odds"), scores[:, 1])
-        assert_allclose(run(predictor, GRID, output="log_odds", of=classes[0]), -scores[:, 1])
+    assert_array_equal(run(predictor, GRID), labels[chances.argmax(axis=1)])
+    assert_allclose(run.log_odds(predictor, GRID), scores)
+    if run.name != "c":
+        assert_allclose(run(predictor, GRID, output="log_odds", of=classes[0]), -scores[:, -1])
+
+
+def chances_of(predictor):
+    """Give the outputs on the grid, and the classes' chances as each takes from what is left."""
+    scores = np.nan_to_num([evaluate(s, GRID.to_numpy().T) for s in predictor.steps], nan=FALLBACK)
+    chances, left = np.empty((len(GRID), len(predictor.order))), 1.0
+    for code, odds in zip(predictor.order, [*scores, np.inf], strict=True):
+        chances[:, code], left = left * expit(odds), left * expit(-odds)
+    return scores.T, chances
 
 
 def test_many_classes(run):
-    n_classes = 6 if run.name == "excel" else 100
-    predictor = of_numbers(parsed(*(f"-(a + b/9 - {n / 7})**2" for n in range(n_classes))))
-    scores = [evaluate(step, GRID.to_numpy().T) for step in predictor.steps]
-    assert_array_equal(run(predictor, GRID), np.argmax(scores, axis=0))
+    n_classes = 5 if run.name == "excel" else 100
+    predictor = of_numbers(parsed(*(f"{n} - 7*a - b" for n in range(n_classes - 1))))
+    assert_array_equal(run(predictor, GRID), chances_of(predictor)[1].argmax(axis=1))
 
 
 @pytest.fixture(scope="module")

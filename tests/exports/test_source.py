@@ -20,8 +20,9 @@ def law(text, names=("length", "g"), classes=None):
     columns = [Column(name, "numbers", 1, 9) for name in names]
     features = [Feature("number", name, (2.0,)) for name in names]
     table = Table(columns, Column("y", "numbers"), features, None, False)
-    steps = [Parser("ab").parse(text)] * (len(classes) if classes and len(classes) > 2 else 1)
-    return Predictor(steps, [0, 1], table, (3.5,) * len(steps), classes and np.array(classes))
+    steps = [Parser("ab").parse(text)] * (len(classes) - 1 if classes else 1)
+    labelled = (np.array(classes), tuple(range(len(classes)))[::-1]) if classes else ()
+    return Predictor(steps, [0, 1], table, (3.5,) * len(steps), *labelled)
 
 
 def test_a_law_looks_like_the_law():
@@ -77,7 +78,7 @@ def test_a_model_past_a_limit_is_refused_with_the_cure(predictor, language, mess
 def test_sql_with_too_many_steps_is_refused():
     steps = [call("rlog", call("rlog", call("add", variable(0), n))) for n in range(1000)]
     sums = [total(steps[start : start + 10]) for start in range(0, 1000, 10)]
-    predictor = replace(law("a", classes=list(range(100))), steps=sums)
+    predictor = replace(law("a", classes=list(range(101))), steps=sums)
     with pytest.raises(ValueError, match=r"limit is 1,600. Export each class"):
         source(predictor, "sql")
 

@@ -109,7 +109,7 @@ def _roundest(low: float, high: float) -> float:
 
 def positive_features(rows: TrainingRows) -> set[Formula]:
     """List the features that are never negative, whose powers may therefore be merged."""
-    return {variable(index) for index in np.flatnonzero(rows.X.min(axis=1) >= 0).tolist()}
+    return {variable(index) for index in np.flatnonzero(rows.ranges[:, 0] >= 0).tolist()}
 
 
 def round_down(value: float, step: float) -> float:

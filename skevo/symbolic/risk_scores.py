@@ -1,0 +1,44 @@
+"""What a classifier's formula pays for its terms.
+
+A label says so little that a curve fitted to it is often luck, while a weak linear term is often
+real. So curved terms cost more than in a regression, and linear ones less.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+from skevo.formulas.formula import Formula
+
+# These were chosen on the development tables.
+# The selection multiplies the cost of a curved term's nodes by the first factor, and that of the
+# other nodes by the second.
+CURVED_FACTOR, LINEAR_FACTOR = 3.5, 0.1
+# Few rows cannot afford to miss a weak term, so at so many the charge for the search is only half.
+HALFWAY_LABELS = 1000
+# The search multiplies every node's cost by this, of which a linear term pays the share after it.
+SEARCH_FACTOR, SEARCH_LINEAR_SHARE = 1.75, 0.5
+
+_PLAIN_SIZE = 2  # A feature, or one function of it, still makes a linear term.
+
+
+class Makeup(NamedTuple):
+    n_linear_terms: int
+    n_curved_nodes: int
+
+    @classmethod
+    def of(cls, formula: Formula) -> Self:
+        match formula:
+            case Formula("add" | "sub" | "neg", operands):
+                return cls(*map(sum, zip(*map(cls.of, operands), strict=True)))
+            case Formula("mul", (Formula("number"), term)):
+                return cls.of(term)
+        is_plain = formula.size <= _PLAIN_SIZE
+        return cls(len(formula.variables), 0) if is_plain else cls(0, formula.size)
+
+    def choice_cost(self, n_features: int) -> float:
+        """Charge for which features are linear terms, as the extended BIC does.
+
+        The first of many features must earn much, and the last of a few next to nothing.
+        """
+        count = min(self.n_linear_terms, n_features)
+        return 2 * (count * math.log(max(n_features, 1)) - math.lgamma(count + 1))

@@ -6,6 +6,7 @@ infinity if that may be absorbed later, and otherwise simply makes the row undef
 """
 
 import math
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
@@ -66,10 +67,10 @@ class Expression(Language):
         return self.templates.get(function.name) or super().template(function)
 
     def fill(self, template: str, operands: Sequence[Code]) -> Code:
-        code = super().fill(template, operands)
-        if len(code[0]) > self.longest:
+        fields = re.findall(r"\{(\d+)\}", template)
+        if sum(len(operands[int(field)][0]) for field in fields) > self.longest:
             raise OverflowError(f"The expression is longer than {self.longest:,} characters.")
-        return code
+        return super().fill(template, operands)
 
     @abstractmethod
     def guard(self, part: Formula, hazard: str, fate: Fate, operands: Sequence[Value]) -> Formula:

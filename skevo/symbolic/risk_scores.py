@@ -18,10 +18,10 @@ HALFWAY_LABELS = 1000
 # The search multiplies every node's cost by this, of which a linear term pays the share after it.
 SEARCH_FACTOR, SEARCH_LINEAR_SHARE = 1.75, 0.5
 
-_PLAIN_SIZE = 2  # A feature, or one function of it, still makes a linear term.
-
 
 class Makeup(NamedTuple):
+    """A linear term is a multiple of a feature, or of its logarithm."""
+
     n_linear_terms: int
     n_curved_nodes: int
 
@@ -32,8 +32,9 @@ class Makeup(NamedTuple):
                 return cls(*map(sum, zip(*map(cls.of, operands), strict=True)))
             case Formula("mul", (Formula("number"), term)):
                 return cls.of(term)
-        is_plain = formula.size <= _PLAIN_SIZE
-        return cls(len(formula.variables), 0) if is_plain else cls(0, formula.size)
+            case Formula("variable") | Formula("log", (Formula("variable"),)):
+                return cls(1, 0)
+        return cls(0, formula.size if formula.variables else 0)
 
     def choice_cost(self, n_features: int) -> float:
         """Charge for which features are linear terms, as the extended BIC does.

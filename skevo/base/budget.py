@@ -16,6 +16,9 @@ from skevo.kernels.threads import Threads
 # ask for instead.
 _FINISHING_SHARE, _LARGEST_SHARE = 0.05, 0.5
 
+# Each run after the first takes at least about so many seconds to finish.
+_FURTHER_RUN_SECONDS = 0.15
+
 History = list[dict[str, Any]]
 
 
@@ -74,6 +77,8 @@ def run_generations(
                 return str(reasons[0])
             active = [(run, history) for run, history in active if not run.stop_reason]
             asked = sum(run.finishing_seconds for run in runs if isinstance(run, SlowToFinish))
+            further = _FURTHER_RUN_SECONDS * (len(runs) - 1)
+            asked = max(asked, min(further, _LARGEST_SHARE * (budget.max_time or 0.0)))
             if reason := budget.stop_reason(done, now() - started, asked):
                 return reason
 

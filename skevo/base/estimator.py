@@ -359,14 +359,17 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         return self._fit
 
     @property
-    def _fitted(self) -> Fitted:
-        """The one output, for what makes sense only of a single model."""
-        first, *others = self._result.outputs
-        if others:
+    def _alone(self) -> Self:
+        """Itself, for what makes sense only of a single model."""
+        if len(self._result.outputs) > 1:
             raise ValueError(
                 "With more than two classes, there are several models. Take one of estimators_."
             )
-        return first
+        return self
+
+    @property
+    def _fitted(self) -> Fitted:
+        return self._alone._result.outputs[0]
 
     @property
     def _table(self) -> Table:

@@ -38,6 +38,8 @@ def plot_fit(
     matplotlib Axes
         The upper panel. The residuals are in the figure's last axes.
     """
+    if not isinstance(model, TreeRegressor):
+        raise TypeError(f"plot_fit draws a formula's regression, not a {type(model).__name__}.")
     predictions, measured = model.predict(X), np.asarray(y, float).ravel()
     front, table = model._front, model._table
     is_curve = [table.features[at].kind for at in front.features] in (["number"], ["fill_gaps"])

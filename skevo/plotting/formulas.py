@@ -23,7 +23,7 @@ def plot_formula(model: TreeEstimator | Tree, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted PORTSRegressor or SGPRegressor, or a Tree such as `evolve(...).best`
+    model : fitted PORTS or SGP estimator, or a Tree such as `evolve(...).best`
     ax : matplotlib Axes, optional
         By default, a new figure that is large enough for the tree.
 
@@ -80,7 +80,7 @@ def plot_terms(model: TreeEstimator, X: Any, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted PORTSRegressor or SGPRegressor
+    model : fitted PORTS or SGP estimator
     X : array-like or data frame of shape (n_samples, n_features)
     ax : matplotlib Axes, optional
         By default, a new figure that is large enough for the terms.
@@ -89,7 +89,7 @@ def plot_terms(model: TreeEstimator, X: Any, ax: Axes | None = None) -> Axes:
     -------
     matplotlib Axes
     """
-    terms = model.terms(X)
+    terms = model._alone.terms(X)
     ax = axes_or_new(ax, 9.0, 1.0 + _INCHES_PER_LEAF * len(terms))
     ax.bar_label(ax.barh(terms.index, terms.share), fmt="{:.1%}", padding=3, fontsize=8)
     labels = [_shortened(term, _LONGEST_TERM) for term in terms.term]
@@ -108,14 +108,14 @@ def plot_front(model: TreeEstimator, ax: Axes | None = None) -> Axes:
 
     Parameters
     ----------
-    model : fitted PORTSRegressor or SGPRegressor
+    model : fitted PORTS or SGP estimator
     ax : matplotlib Axes, optional
 
     Returns
     -------
     matplotlib Axes
     """
-    front = model.pareto_front_
+    front = model._alone.pareto_front_
     chosen = front[front.chosen]
     ax = axes_or_new(ax)
     ax.plot(front.complexity, front.loss, "o-", markersize=4, drawstyle="steps-post")

@@ -15,7 +15,7 @@ def plot_history(
 
     Parameters
     ----------
-    model : fitted PORTSRegressor, SGPRegressor or NEATRegressor, or a Result of `evolve`
+    model : any fitted estimator, or a Result of `evolve`
     ax : matplotlib Axes, optional
     label : str, optional
         Names the line in a legend.

@@ -15,7 +15,7 @@ from skevo.plotting.canvas import axes_or_new
 from skevo.search import Network, Result
 
 if TYPE_CHECKING:
-    from skevo.neat.regressor import NEATRegressor
+    from skevo.neat.estimator import NEATEstimator
 
 # These limits are rules of thumb, for what a figure of the default size can show.
 _MOST_NODES = 20  # No more inputs than this are drawn, and no more hidden nodes.
@@ -25,7 +25,7 @@ _POSITIVE, _NEGATIVE = "tab:blue", "tab:red"
 _MARKERS = {"logistic": "o", "step": "s", "bump": "^", "relu": "D", "ramp": "v", "identity": "h"}
 
 
-def plot_network(model: "NEATRegressor | Network | Result", ax: Axes | None = None) -> Axes:
+def plot_network(model: "NEATEstimator | Network | Result", ax: Axes | None = None) -> Axes:
     """Draw the network, from its inputs on the left to its outputs on the right.
 
     A link's colour is its weight's sign, and its width the weight's size. The weights of a small
@@ -33,7 +33,7 @@ def plot_network(model: "NEATRegressor | Network | Result", ax: Axes | None = No
 
     Parameters
     ----------
-    model : fitted NEATRegressor, a Network, or a Result of `evolve`
+    model : fitted NEAT estimator, a Network, or a Result of `evolve`
         Of a result, the best network is drawn.
     ax : matplotlib Axes, default=None
         Where to draw; None makes a new figure.
@@ -43,7 +43,7 @@ def plot_network(model: "NEATRegressor | Network | Result", ax: Axes | None = No
     matplotlib Axes
     """
     found = model.best if isinstance(model, Result) else model
-    network = found if isinstance(found, Network) else found.network_
+    network = found if isinstance(found, Network) else found._alone.network_
     ax = axes_or_new(ax, 8, 5.5)
     nodes, links = _strongest(network.nodes, network.links)
     places = _lay_out(nodes, links)
@@ -59,12 +59,12 @@ def plot_network(model: "NEATRegressor | Network | Result", ax: Axes | None = No
     return ax
 
 
-def plot_species(model: "NEATRegressor | Result", ax: Axes | None = None) -> Axes:
+def plot_species(model: "NEATEstimator | Result", ax: Axes | None = None) -> Axes:
     """Draw the size of each species over the generations, as a band, and their number as a line.
 
     Parameters
     ----------
-    model : fitted NEATRegressor, or a Result of `evolve` with NEAT
+    model : fitted NEAT estimator, or a Result of `evolve` with NEAT
         If an ensemble has several members, the first is drawn.
     ax : matplotlib Axes, default=None
         Where to draw; None makes a new figure.
@@ -74,7 +74,9 @@ def plot_species(model: "NEATRegressor | Result", ax: Axes | None = None) -> Axe
     matplotlib Axes
     """
     sizes = (
-        model.species_sizes if isinstance(model, Result) else model.species_sizes_.query("run == 0")
+        model.species_sizes
+        if isinstance(model, Result)
+        else model._alone.species_sizes_.query("run == 0")
     )
     if sizes.empty:
         raise ValueError("Only NEAT has species.")

@@ -108,6 +108,8 @@ class Selection:
         judge = self.judge
         costs = judge.predictive_costs(errors)
         predictive = {each: judge.misfit(each) + costs[each] for each in errors}
+        if self.settings.loss.is_deviance:  # Labels are too coarse to show a law.
+            return predictive
         predictor = min(predictive, key=predictive.__getitem__)
         scores = {formula: judge.length_score(formula) for formula in errors}
         if not self.settings.parsimony or not np.isfinite(scores[predictor]):

@@ -2,11 +2,13 @@ import datetime
 import enum
 import pickle
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 import sympy
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.base import clone
@@ -19,7 +21,7 @@ from sklearn.utils.estimator_checks import (
 )
 
 import skevo
-from skevo import NEATClassifier, PORTSClassifier, SGPClassifier
+from skevo import NEATClassifier, PORTSClassifier, SGPClassifier, plotting
 
 KINDS = (NEATClassifier, PORTSClassifier, SGPClassifier)
 
@@ -115,6 +117,24 @@ def test_separable_classes_get_confident_but_finite_odds(classifier):
     X["a"] += np.sign(X.a)
     scores = classifier.fit(X, X.a > 0).decision_function(X)
     assert (scores * np.sign(X.a) > 2).all() and np.abs(scores).max() < 30
+
+
+def test_twenty_separable_rows(classifier):
+    x = np.arange(20.0)
+    chances = classifier.fit(x[:, None], x > 9).predict_proba([[2], [17]])[:, 1]
+    assert chances[0] < 0.2 and chances[1] > 0.8
+
+
+def test_separable_classes_leave_a_slope_uncertain():
+    X = draw(200, "a")[0]
+    X["a"] += np.sign(X.a)
+    slope = PORTSClassifier(template="{slope}*a").fit(X, X.a > 0).constants_.loc["slope"]
+    assert 0.1 < slope.std_error / slope.value < 1
+
+
+def test_a_balanced_design(classifier):
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 25, [0, 1, 1, 0] * 25
+    assert_allclose(classifier.fit(X, y).predict_proba(X)[:, 1], y, atol=0.1)
 
 
 def test_a_class_of_one_row(classifier):
@@ -268,6 +288,18 @@ def test_three_formulas_are_shown_selected_and_exported(three):
     assert_array_equal(exported["predict"](X), model.predict(X))
     scores = sympy.lambdify(sympy.symbols(list(X)), model.to_sympy())(*(X[name] for name in X))
     assert_allclose(scores, [each.decision_function(X) for each in model.estimators_], 1e-9, 1e-12)
+
+
+def test_plots_take_one_model_at_a_time(classifier, three):
+    is_neat = isinstance(classifier.fit(*three), NEATClassifier)
+    terms = partial(plotting.plot_terms, X=three[0])
+    of_networks = plotting.plot_network, plotting.plot_species
+    for plot in of_networks if is_neat else (plotting.plot_formula, plotting.plot_front, terms):
+        assert plot(classifier.estimators_[0], ax=Figure().subplots()).has_data()
+        with pytest.raises(ValueError, match="Take one of estimators_"):
+            plot(classifier)
+    with pytest.raises(TypeError, match="draws a formula's regression"):
+        plotting.plot_fit(classifier, *three)
 
 
 def test_a_network_is_refused_as_one_expression(three):

@@ -49,7 +49,8 @@ def _blend(ensemble: Predictions, recipe: _Recipe, booster: Booster) -> Blend:
     def blended(share: float) -> Predictions:
         return Predictions(*before + share * (after - before))
 
-    share = min(_SHARES, key=lambda each: booster.mean_loss(blended(each).held_out))
+    # On a balanced design, the folds' trees may find a split where those of all rows find none.
+    share = min(_SHARES, key=lambda each: max(map(booster.mean_loss, blended(each))))
     if not (trees and share):
         return Blend(1.0, {}, ensemble)
     rules = defaultdict[Rule, float](float)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
+from skevo.formulas.algebra import simplify
 from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
 from skevo.symbolic.constants import fitted_curve
@@ -12,6 +13,7 @@ from skevo.symbolic.front import Front
 from skevo.symbolic.guards import Guards
 from skevo.symbolic.judge import MOST_NUMBERS
 from skevo.symbolic.polishing.polisher import Polisher
+from skevo.symbolic.polishing.straightening import straightened
 from skevo.symbolic.selection import Selection
 from skevo.symbolic.strategies.strategy import Strategy
 from skevo.tables.rows import TrainingRows
@@ -60,6 +62,8 @@ class Finish:
         candidates = self._shortlist(found, strategies)
         if self._settings.least_squares:
             candidates += self._admitted(self._settled(candidates))
+        if self._settings.least_squares and strategies and self._settings.loss.is_deviance:
+            candidates += self._straightened(next(iter(self._selection.ranked(candidates))))
         if strategies and Guards.are_allowed(self._settings):
             candidates = self._guarded(candidates)
         return self._selection.front(candidates, self._deadline)
@@ -94,6 +98,19 @@ class Finish:
             short.append(self._polisher.polish(ranked[0], self._hard))
         timely = (each for each in short if now() < self._deadline)
         return [self._polisher.settle(each, self._selection.sample) for each in timely]
+
+    def _straightened(self, best: Formula) -> list[Formula]:
+        """Replace the curves of a short formula by plainer ones, while that makes it better."""
+        if len(best.numbers) > MOST_NUMBERS or best in self._given:
+            return []
+        polisher, sample = self._polisher, self._selection.sample
+        for each in straightened(best, sample.X[:, :HURRIED_ROWS]):
+            if now() >= self._deadline:
+                break
+            rivals = self._admitted([polisher.settle(simplify(each, polisher.idiom), sample)])
+            if (winner := next(iter(self._selection.ranked([best, *rivals])))) != best:
+                return [winner, *self._straightened(winner)]
+        return []
 
     def _guarded(self, candidates: list[Formula]) -> list[Formula]:
         guards, judge = Guards(self._rows, self._settings), self._selection.judge

@@ -90,6 +90,18 @@ def test_a_linear_score_has_the_constants_and_errors_of_logistic_regression():
     assert_allclose(template.std_error, errors, rtol=0.03)
 
 
+@pytest.mark.parametrize(
+    ("log_odds", "terms"),
+    [("a*b + c - 1", "a*b c"), ("2*a - b**2 + 1", "a b**2"), ("2*log(d) - a - 2", "log(d) a")],
+)
+def test_a_score_is_written_as_plainly_as_the_truth(log_odds, terms):
+    X = draw(4000, "a")[0].assign(d=np.linspace(1, 6, 4000))
+    y = np.random.default_rng(1).random(4000) < expit(X.eval(log_odds))
+    model = PORTSClassifier(generations=60, random_state=0).fit(X, y)
+    found = sympy.sympify(model.formula_).as_coefficients_dict()
+    assert {str(term) for term in found} - {"1"} == set(terms.split())
+
+
 def test_the_reported_loss_is_near_the_log_loss():
     X, y, _ = draw(2000, "2*a - b")
     for model in PORTSClassifier(generations=9), PORTSClassifier.published(generations=3):

@@ -27,6 +27,8 @@ SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
 # With the effects of all rows a formula should fit better. It is dropped if it errs by this factor
 # more, or by this much more deviance.
 _UNFAITHFUL, _UNFAITHFUL_DEVIANCE = 1.2, 16.0
+# A plainer shape that is no shorter must gain this much deviance, as two standard errors would.
+_CLEAR_GAIN = 4.0
 
 
 class Finish:
@@ -103,12 +105,13 @@ class Finish:
         """Replace the curves of a short formula by plainer ones, while that makes it better."""
         if len(best.numbers) > MOST_NUMBERS or best in self._given:
             return []
-        polisher, sample = self._polisher, self._selection.sample
+        polisher, sample, judge = self._polisher, self._selection.sample, self._selection.judge
         for each in straightened(best, sample.X[:, :HURRIED_ROWS]):
             if now() >= self._deadline:
                 break
             rivals = self._admitted([polisher.settle(simplify(each, polisher.idiom), sample)])
-            if (winner := next(iter(self._selection.ranked([best, *rivals])))) != best:
+            winner = next(iter(self._selection.ranked([best, *rivals])))
+            if winner.size < best.size or judge.misfit(winner) < judge.misfit(best) - _CLEAR_GAIN:
                 return [winner, *self._straightened(winner)]
         return []
 

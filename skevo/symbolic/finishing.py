@@ -14,6 +14,7 @@ from skevo.symbolic.guards import Guards
 from skevo.symbolic.judge import MOST_NUMBERS
 from skevo.symbolic.polishing.polisher import Polisher
 from skevo.symbolic.polishing.straightening import straightened
+from skevo.symbolic.risk_scores import Makeup
 from skevo.symbolic.selection import Selection
 from skevo.symbolic.strategies.strategy import Strategy
 from skevo.tables.rows import TrainingRows
@@ -27,7 +28,7 @@ SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
 # With the effects of all rows a formula should fit better. It is dropped if it errs by this factor
 # more, or by this much more deviance.
 _UNFAITHFUL, _UNFAITHFUL_DEVIANCE = 1.2, 16.0
-# A plainer shape that is no shorter must gain this much deviance, as two standard errors would.
+# A logarithm in the place of a line must gain this much deviance, as two standard errors would.
 _CLEAR_GAIN = 4.0
 
 
@@ -111,7 +112,8 @@ class Finish:
                 break
             rivals = self._admitted([polisher.settle(simplify(each, polisher.idiom), sample)])
             winner = next(iter(self._selection.ranked([best, *rivals])))
-            if winner.size < best.size or judge.misfit(winner) < judge.misfit(best) - _CLEAR_GAIN:
+            is_plainer = Makeup.of(winner).n_curved_nodes < Makeup.of(best).n_curved_nodes
+            if is_plainer or judge.misfit(winner) < judge.misfit(best) - _CLEAR_GAIN:
                 return [winner, *self._straightened(winner)]
         return []
 

@@ -31,6 +31,13 @@ double predict({parameters})
 }}
 """
 
+_SEVERAL_OUTPUTS = """\
+/* Write the outputs to y. */
+void predict({leading}double *y)
+{{
+{body}}}
+"""
+
 _CLASSIFIER = """\
 const char *const classes[{n_classes}] = {{{names}}};
 static const int order[] = {{{order}}};
@@ -78,7 +85,7 @@ def c_source(predictor: Predictor) -> str:
         f"isfinite({name}) ? {name} : {c.number(fallback)}"
         for name, fallback in zip(outputs, predictor.fallbacks, strict=True)
     ]
-    if predictor.classes is not None:
+    if predictor.classes is not None or len(outputs) > 1:
         c.statements += [f"y[{at}] = {result};" for at, result in enumerate(results)]
     unread = [f"(void){name};" for at, name in enumerate(c.arguments) if at not in c.read]
     body = "".join(f"    {statement}\n" for statement in unread + c.statements)
@@ -87,10 +94,12 @@ def c_source(predictor: Predictor) -> str:
         ("const char *" if each.holds == "categories" or each.held_text else "double ") + n
         for each, n in columns
     ]
-    if predictor.classes is None:
-        functions = _REGRESSOR.format(parameters=_listed(declared), body=body, results=results)
-    else:
+    if predictor.classes is not None:
         functions = _classifier(c, predictor, declared, body)
+    elif len(outputs) > 1:
+        functions = _SEVERAL_OUTPUTS.format(leading=_listed([*declared, ""]), body=body)
+    else:
+        functions = _REGRESSOR.format(parameters=_listed(declared), body=body, results=results)
     code = "\n".join([*c.definitions, functions])
     legend = "".join(f" *   {name}: {_meaning(column)}\n" for column, name in columns)
     header = f"/* A model fitted by skevo. Its arguments are the columns of fit:\n{legend} */\n"

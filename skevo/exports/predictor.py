@@ -14,8 +14,9 @@ from skevo.tables.table import Table
 class Predictor:
     """A model's steps, whose variables number its `features` first and then the steps.
 
-    The last steps are the outputs, one for each fallback. A regressor has one. A classifier has one
-    for each class in `order` but the last: its log-odds against the classes that come after it.
+    The last steps are the outputs, one for each fallback. A regressor has one, and a search's
+    network any number. A classifier has one for each class in `order` but the last: its log-odds
+    against the classes that come after it.
     """
 
     steps: Sequence[Formula]

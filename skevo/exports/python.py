@@ -6,10 +6,8 @@ Names and categories enter the source only through `repr`, so they stay text wha
 import ast
 import inspect
 from textwrap import indent
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skevo.exports import class_scores
 from skevo.exports.predictor import Predictor
@@ -25,7 +23,7 @@ _STANDARD_MODULES = ("datetime", "math", "zoneinfo")
 _REGRESSOR = '''\
 def predict(X):
     """Predict from a data frame, a dict of columns or a 2-D array."""
-    return outputs(X)[:, 0]
+    return outputs(X){only}
 '''
 
 _CLASSIFIER = '''\
@@ -102,7 +100,7 @@ def python_module(predictor: Predictor) -> str:
     positions = sorted({table.positions[feature.column] for feature in used})
     times = "".join(_reading(table, at) for at in positions if table.columns[at].holds_times)
     encodings = "".join(f"{_encoding(feature, table)},\n" for feature in used)
-    interface = _interface(predictor.classes, predictor.order)
+    interface = _interface(predictor)
     helpers = _sources_called_by(times + encodings + "\n" + interface)
     code = "".join([statements, *helpers])
     imports = "".join(f"import {name}\n" for name in _STANDARD_MODULES if f"{name}." in code)
@@ -122,9 +120,10 @@ def python_module(predictor: Predictor) -> str:
     return "\n\n".join([predict, *helpers])
 
 
-def _interface(classes: NDArray[Any] | None, order: tuple[int, ...]) -> str:
+def _interface(predictor: Predictor) -> str:
+    classes, order = predictor.classes, predictor.order
     if classes is None:
-        return _REGRESSOR
+        return _REGRESSOR.format(only="[:, 0]" * (len(predictor.fallbacks) == 1))
     labels = [
         each if isinstance(each, str | int | float) else str(each) for each in classes.tolist()
     ]

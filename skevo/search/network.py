@@ -93,24 +93,22 @@ class Network:
     def links(self) -> pd.DataFrame:
         return self._wiring.link_table(self._names)
 
-    def to_source(self, language: str, *, output: int | None = None) -> str:
-        """Write source that defines `predict`, which gives one output without skevo.
+    def to_source(self, language: str) -> str:
+        """Write source that defines `predict`, which gives the outputs without skevo.
 
         Parameters
         ----------
         language : {"python", "c"}
-            Python's `predict(X)` takes a table of rows, and C's a `double` for each input.
-        output : int, optional
-            Which output, if there are several.
+            Python's `predict(X)` takes a table of rows. C's takes a `double` for each input and,
+            if there are several outputs, then a `double *` to write them to.
         """
-        from skevo.search.exporting import output_source
+        from skevo.search.exporting import wiring_source
 
-        inputs = self._names[: self.n_inputs]
-        return output_source(self._wiring, inputs, self.n_outputs, output, language)
+        return wiring_source(self._wiring, self._names[: self.n_inputs], self.n_outputs, language)
 
-    def to_python(self, *, output: int | None = None) -> str:
+    def to_python(self) -> str:
         """Write a module that needs only NumPy. This is `to_source("python")`."""
-        return self.to_source("python", output=output)
+        return self.to_source("python")
 
     def to_sympy(self) -> Any:
         """Give a SymPy expression of x0, x1, ..., or a `Tuple` of them for several outputs."""

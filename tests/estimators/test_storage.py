@@ -135,6 +135,19 @@ def test_format_3_opens_whole_and_continues(file):
     assert len(stored.history_) == generations
 
 
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("format_4/*Classifier.*")), ids=lambda file: file.name
+)
+def test_format_4_opens_whole_and_continues(file):
+    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    rows = pd.read_csv(file.with_name("predictions.csv"))
+    X, expected = rows[stored.feature_names_in_], rows[file.stem]
+    assert stored.predict(X).tolist() == expected.tolist()
+    assert_allclose(stored.predict_proba(X)[:, 0], rows[f"{file.stem}.first"], rtol=1e-10)
+    assert stored.ignored_columns_ == ["id"] and "const char *id_" in stored.to_source("c")
+    assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+
+
 @pytest.mark.parametrize("file", OF_TREES, ids=lambda file: file.name)
 def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
     X, y = load_abalone(return_X_y=True)

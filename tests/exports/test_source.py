@@ -1,5 +1,6 @@
 """What `to_source` writes and refuses, and networks in C."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -89,6 +90,13 @@ def test_excel_names_a_long_effect_and_categories_that_it_cannot_tell_apart(line
         line.fit(X, np.sqrt(np.arange(4000) % 400)).to_source("excel")
     with pytest.raises(ValueError, match="differ only in a run of spaces"):
         line.fit(pd.DataFrame({"t": ["a b", "a  b", "c"]}), [1, 2, 3]).to_source("excel")
+
+
+def test_an_ignored_column_keeps_its_type_in_c(line):
+    X = pd.DataFrame({"id": list("abcdefgh"), "x": np.arange(8.0), "one": 1})
+    with pytest.warns(UserWarning, match="left out"):
+        stored = pickle.loads(pickle.dumps(line.fit(X, X.x)))
+    assert "predict(const char *id_, double x_, double one_)" in stored.to_source("c")
 
 
 def test_excel_counts_columns_past_z(line):

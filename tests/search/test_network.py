@@ -86,24 +86,23 @@ def test_a_wrong_shape_is_refused(network, rows):
 
 def test_the_exports_agree(network):
     assert network.n_hidden
-    for output in 0, 1:
-        exec(network.to_python(output=output), module := {})
-        assert_allclose(module["predict"](X), network(X)[:, output], atol=1e-12)
+    exec(network.to_python(), module := {})
+    assert_allclose(module["predict"](X), network(X), atol=1e-12)
     symbols = sorted(network.to_sympy().free_symbols, key=str)
     assert_allclose(sympy.lambdify(symbols, network.to_sympy())(*X[0]), network(X[0]), atol=1e-12)
-    with pytest.raises(ValueError, match="output must be an integer from 0 to 1"):
-        network.to_python()
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="It needs a C compiler.")
 def test_the_c_export_agrees(networks, tmp_path):
     for place, network in enumerate([networks[0], networks[-1]]):
-        (tmp_path / "f.c").write_text(network.to_source("c", output=place))
+        (tmp_path / "f.c").write_text(network.to_source("c"))
         command = f"cc -Wall -Werror -shared -fPIC f.c -o {place}.so -lm"
         subprocess.run(command.split(), cwd=tmp_path, check=True)
         predict = ctypes.CDLL(tmp_path / f"{place}.so").predict
-        predict.argtypes, predict.restype = [ctypes.c_double] * 3, ctypes.c_double
-        assert_allclose([predict(*row) for row in X], network(X)[:, place], rtol=1e-9)
+        predict.argtypes, found = [*[ctypes.c_double] * 3, ctypes.c_void_p], np.empty((len(X), 2))
+        for row, outputs in zip(X, found, strict=True):
+            predict(*row, outputs.ctypes.data)
+        assert_allclose(found, network(X), rtol=1e-9)
 
 
 def test_a_network_is_saved_and_pickled_whole(networks, tmp_path):

@@ -44,6 +44,22 @@ def test_the_search_sees_no_leak_of_the_target(rows_of):
     assert 0.5 < honest < 0.6 < 0.75 < leaky  # The best possible is 0.57 on new rows.
 
 
+@pytest.mark.parametrize("strength", [0, 0.2, 1])
+def test_indicators_do_not_uncover_the_target_in_an_effect(rows_of, strength):
+    X, codes, rng = towns(12, 600)
+    rows = rows_of(X, strength * rng.normal(size=12)[codes] + rng.normal(size=600))
+    errors = [
+        np.var(rows.y - rows.X.T @ np.linalg.lstsq(each.X.T, rows.y)[0])
+        for each in (rows, rows.as_predicted())
+    ]
+    assert errors[0] == pytest.approx(errors[1])
+
+
+def test_an_effect_that_predicts_nothing_is_zero(rows_of):
+    X, _, rng = towns(200, 1000)
+    assert not rows_of(X, X.x + rng.normal(size=1000)).X[0].any()
+
+
 def test_a_new_category_has_no_effect_and_a_gap_has_its_own(line):
     X, codes, rng = towns(80, 2000)
     X["town"] = X.town.mask(codes == 0)

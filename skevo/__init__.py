@@ -1,4 +1,4 @@
-"""Evolutionary regression for scikit-learn: PORTS, simple GP and NEAT."""
+"""Evolutionary regression and classification for scikit-learn: PORTS, simple GP and NEAT."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from skevo.symbolic.classifiers import PORTSClassifier, SGPClassifier
     from skevo.symbolic.regressors import PORTSRegressor, SGPRegressor
 
+__version__ = "0.4.0"
 __all__ = [
     "NEATClassifier",
     "NEATRegressor",

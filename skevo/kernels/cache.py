@@ -20,7 +20,7 @@ import llvmlite
 import numba
 import numpy as np
 
-from skevo.kernels.numba_private import users_cache_folder
+from skevo.kernels.numba_private.hooks import users_cache_folder
 
 _PACKAGE = Path(__file__).parent.parent
 _TOOLS = sys.version, numba.__version__, llvmlite.__version__, np.__version__

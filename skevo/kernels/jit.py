@@ -17,13 +17,14 @@ from numba.extending import is_jitted, register_jitable
 from skevo.kernels.cache import files_of
 from skevo.kernels.clock import clock_paused
 from skevo.kernels.interrupts import interrupt_allowed
-from skevo.kernels.numba_private import (
+from skevo.kernels.numba_private.hooks import (
     WITH_ALLOCATOR,
     WITHOUT_ALLOCATOR,
     WITHOUT_C_WRAPPER,
     cache_in,
     wrap_compiling,
 )
+from skevo.kernels.numba_private.pipeline import KernelCompiler, register_helper
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,7 +34,8 @@ OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}, **W
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    compiled: Any = numba.njit(**OPTIONS, **WITHOUT_C_WRAPPER, nogil=True)(function)
+    options = OPTIONS | WITHOUT_C_WRAPPER
+    compiled: Any = numba.njit(**options, nogil=True, pipeline_class=KernelCompiler)(function)
     if not is_jitted(compiled):
         # Under NUMBA_DISABLE_JIT, arithmetic overflows as silently as it does in compiled code.
         return np.errstate(all="ignore")(function)
@@ -45,17 +47,20 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels call a function. Called from Python, it runs as plain Python."""
-    return register_jitable(**OPTIONS)(function)
+    register_helper(function, OPTIONS)
+    return function
 
 
 def inlined(function: Function) -> Function:
     """Like `helper`, for the body of a hot loop, which then vectorises and passes no arguments."""
-    return register_jitable(**OPTIONS, forceinline=True)(function)
+    register_helper(function, OPTIONS | {"forceinline": True})
+    return function
 
 
 def summing(function: Function) -> Function:
     """Like `helper`, and free to reorder additions, so that a sum vectorises."""
-    return register_jitable(**OPTIONS | {"fastmath": {"contract", "reassoc"}})(function)
+    register_helper(function, OPTIONS | {"fastmath": {"contract", "reassoc"}})
+    return function
 
 
 def slicing(function: Function) -> Function:

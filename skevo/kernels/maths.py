@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
 from skevo.kernels.jit import OPTIONS, inlined
+from skevo.kernels.numba_private.pipeline import register_helper
 
 # A bare literal would promote the arithmetic to float64.
 f32 = np.float32
@@ -34,12 +34,10 @@ def _fast(exact: Callable[[Any], Any]) -> Callable[[Callable[[f32], f32]], Calla
         def function(x: Any) -> Any:
             return exact(x)
 
-        options: Any = OPTIONS | {"forceinline": True}
+        def choose(kind: Any) -> Callable[..., Any]:
+            return polynomial if kind == types.float32 else function
 
-        @overload(function, jit_options=options, strict=False)
-        def _(x: Any) -> Callable[..., Any]:
-            return polynomial if x == types.float32 else function
-
+        register_helper(function, OPTIONS | {"forceinline": True}, choose)
         function.__name__ = function.__qualname__ = polynomial.__name__
         return function
 

@@ -15,7 +15,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from skevo.kernels.arrays import Floats
 from skevo.kernels.maths import tanh
-from skevo.kernels.numba_private import array_data, call, cast, counted_loop, on_stack
+from skevo.kernels.numba_private.instructions import array_data, call, cast, counted_loop, on_stack
 
 BLOCK = 64
 

@@ -1,7 +1,4 @@
-"""Every use of Numba beyond its public interface, so that a new Numba can break only this file.
-
-Each hook is set on one of skevo's own kernels, and none is seen by other code that uses Numba.
-"""
+"""Hooks on a kernel: its options, what surrounds its compile, and its cache."""
 
 import pickle
 from collections.abc import Callable
@@ -9,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
 import numba
-from numba.core import cgutils, serialize
+from numba.core import serialize
 from numba.core.compiler import CompileResult
 
 WITHOUT_ALLOCATOR: dict[str, Any] = {"_nrt": False}
@@ -78,27 +75,3 @@ class _Cache:
 
     def _key(self, signature: Any, context: Any) -> tuple[str, str]:
         return repr(context.codegen().magic_tuple()), f"{signature} {_config.BOUNDSCHECK}"
-
-
-# What follows writes LLVM code. `context` and `builder` are those that `lower_builtin` hands over.
-
-on_stack = cgutils.alloca_once_value
-counted_loop = cgutils.for_range
-
-
-def cast(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    """Convert a value from one Numba type to another."""
-    return context.cast(builder, value, source, target)
-
-
-def call(context: Any, builder: Any, function: Any, signature: Any, values: Any) -> Any:
-    """Compile a Python function and call it."""
-    return context.compile_internal(builder, function, signature, values)
-
-
-def array_data(context: Any, builder: Any, kind: Any, value: Any, index: Any) -> Any:
-    """The address of an array's data. If bounds are checked, `index` must be one of its rows."""
-    array = context.make_array(kind)(context, builder, value)
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, index, builder.extract_value(array.shape, 0))
-    return array.data

@@ -1,0 +1,109 @@
+"""Write a function's LLVM code, with named tuples passed by address.
+
+Numba would pass every field of every array in a tuple as an argument of its own, some 300 for a
+workspace, and copy them all at each use. LLVM is slow to undo that.
+"""
+
+from collections import Counter
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.ir import Assign
+from numba.core.lowering import Lower
+
+_INDEX = ir.IntType(32)
+
+
+class _Builder(ir.IRBuilder):
+    """Reads only the fields that are used of the tuples that are arguments, which never change."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__(block)
+        self._addresses: dict[Any, Any] = {}
+
+    def argument_at(self, address: Any) -> Any:
+        value = self.load(address)
+        self._addresses[value], self._start = address, self.block
+        return value
+
+    def address_of(self, value: Any) -> Any:
+        return self._addresses.get(value) or cgutils.alloca_once_value(self, value)
+
+    def extract_value(self, whole: Any, index: Any, name: str = "") -> Any:
+        if not isinstance(whole, ir.LoadInstr) or whole not in self._addresses:
+            return super().extract_value(whole, index, name)
+        path = [
+            _INDEX(step) for step in (0, *(index if isinstance(index, list | tuple) else [index]))
+        ]
+        # At the function's start, no loop has to show that the field stays the same.
+        with self.goto_block(self._start):
+            return self.argument_at(self.gep(self._addresses[whole], path, inbounds=True))
+
+
+class KernelLowering(Lower):
+    """Takes its tuples from Python as Numba does, and lays them out once for all its helpers."""
+
+    builder: Any
+
+    def setup_function(self, description: Any) -> None:
+        super().setup_function(description)
+        self.builder = _Builder(self.entry_block)
+        self.call_helper = self.call_conv.init_call_helper(self.builder)
+        # A variable that is set at the start, and never again, needs no memory.
+        blocks = self.blocks.values()
+        counts = Counter(line.target.name for each in blocks for line in each.find_insts(Assign))
+        first = (line.target.name for line in self.blocks[self.firstblk].find_insts(Assign))
+        self._fixed = dict.fromkeys(name for name in first if counts[name] == 1)
+
+    def extract_function_arguments(self) -> list[Any]:
+        given = zip(self.func_ir.arg_names, super().extract_function_arguments(), strict=True)
+        self.fnargs = [self._argument(self.typeof(f"arg.{name}"), value) for name, value in given]
+        return self.fnargs
+
+    def _argument(self, kind: Any, value: Any) -> Any:
+        if not _goes_by_address(kind):
+            return value
+        return self.builder.argument_at(self._address(kind, value))
+
+    def _address(self, kind: Any, value: Any) -> Any:
+        return self.builder.address_of(value)
+
+    def storevar(self, value: Any, name: str, argidx: int | None = None) -> None:
+        if name in self._fixed:
+            self._fixed[name] = value
+        else:
+            super().storevar(value, name, argidx)
+
+    def loadvar(self, name: str) -> Any:
+        return self._fixed[name] if name in self._fixed else super().loadvar(name)
+
+
+class HelperLowering(KernelLowering):
+    def setup_function(self, description: Any) -> None:
+        kinds = description.argtypes
+        description.argtypes = tuple(types.voidptr if _goes_by_address(k) else k for k in kinds)
+        super().setup_function(description)
+
+    def _address(self, kind: Any, value: Any) -> Any:
+        layout = self.context.get_value_type(kind)
+        value.add_attribute("noalias")
+        value.attributes.dereferenceable = self.context.get_abi_sizeof(layout)
+        return self.builder.bitcast(value, layout.as_pointer())
+
+
+def call_helper(context: Any, builder: Any, compiled: Any, values: Any) -> Any:
+    """Call a function that `HelperLowering` has written."""
+    address_of = getattr(builder, "address_of", lambda v: cgutils.alloca_once_value(builder, v))
+    passed = [
+        builder.bitcast(address_of(value), cgutils.voidptr_t) if _goes_by_address(kind) else value
+        for kind, value in zip(compiled.signature.args, values, strict=True)
+    ]
+    context.add_linking_libs([compiled.library])
+    signature = compiled.signature.replace(args=compiled.fndesc.argtypes)
+    return context.call_internal(builder, compiled.fndesc, signature, passed)
+
+
+def _goes_by_address(kind: Any) -> bool:
+    return isinstance(kind, types.BaseNamedTuple)

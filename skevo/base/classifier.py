@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 
 from skevo.base.class_order import order_classes
 from skevo.base.estimator import EvolutionaryEstimator
@@ -17,7 +20,7 @@ from skevo.formulas.functions import Function
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
 from skevo.losses.logistic import LogisticLoss, as_log_odds
-from skevo.tables.frames import Frame, read_weights
+from skevo.tables.frames import Frame, check_length, read_weights, target_cells
 from skevo.tables.labels import Classes, read_labels
 from skevo.tables.preparation import prepare
 from skevo.tables.rows import TrainingRows
@@ -113,6 +116,25 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         outputs = self._outputs(X, _FALLBACK)
         return outputs[0] if len(outputs) == 1 else log_chances(outputs.T, self._classes.order)
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Give the share of rows whose class is predicted, for labels of any type.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+        """
+        predicted = self.predict(X)
+        check_length(cells := target_cells(y, "MultiOutputClassifier"), "y", len(predicted))
+        places = pd.Index(self.classes_, tupleize_cols=False).get_indexer
+        if (found := places(cells)).max() < 0:  # scikit-learn tells if the types differ.
+            return super().score(X, y, sample_weight)
+        return accuracy_score(found, places(predicted), sample_weight=sample_weight)
+
     @property
     def _classes(self) -> Classes:
         assert self._result.classes is not None
@@ -139,9 +161,12 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         weight = read_weights(sample_weight, frame.n_rows)
         weight = weight * self._class_weights(labels, codes, weight)[codes]
         table, wanted = previous.outputs[0].table if previous else None, self._wanted_features()
+        if previous is None and len(weighed := np.unique(codes[weight > 0])) == 1:
+            raise ValueError(f"Only one class, {labels[weighed].tolist()[0]!r}, has any weight.")
+        rows_of = partial(prepare, frame, are_labels=True)
         if len(labels) == 2:
-            return [_task(*prepare(frame, codes - 0.5, weight, table, wanted))], Classes(labels)
-        table, rows = prepare(frame, codes, weight, table, wanted, reviews_seasons=False)
+            return [self._task(*rows_of(codes - 0.5, weight, table, wanted))], Classes(labels)
+        table, rows = rows_of(codes, weight, table, wanted, reviews_seasons=False)
         order = self._classes.order if previous else order_classes(rows, len(labels))
         if not np.isin(order[-2:], rows.y).any():
             raise ValueError(
@@ -151,9 +176,20 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         tasks = []
         for at, code in enumerate(order[:-1]):
             is_left = np.isin(codes, order[at:])
-            own_table, own = prepare(frame, (codes == code) - 0.5, weight * is_left, table)
-            tasks.append(_task(own_table, own.among(rows)))
+            own_table, own = rows_of((codes == code) - 0.5, weight * is_left, table)
+            tasks.append(self._task(own_table, own.among(rows)))
         return tasks, Classes(labels, order)
+
+    def _task(self, table: Table, rows: TrainingRows) -> Task:
+        """The target is a half or minus a half, so that its size says nothing of the weights."""
+        n_observations = self._hardness * rows.n_observations
+        rows = replace(rows, y=as_log_odds(rows.y > 0, rows.weight, n_observations))
+        return Task(table, rows, LogisticLoss().scale_of(rows.y, rows.weight)[0])
+
+    @property
+    def _hardness(self) -> float:
+        """The labels are softened as if there were this many times the observations."""
+        return 1.0
 
     def _class_weights(
         self, classes: NDArray[Any], codes: NDArray[np.intp], weight: Doubles
@@ -167,9 +203,3 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         if unknown and len(given) - len(unknown) < len(labels):
             raise ValueError(f"class_weight names {unknown}, and the classes are {labels}.")
         return np.array([given.get(label, 1.0) for label in labels], float)
-
-
-def _task(table: Table, rows: TrainingRows) -> Task:
-    """The target is a half or minus a half, so that its size says nothing of the weights."""
-    rows = replace(rows, y=as_log_odds(rows.y > 0, rows.weight, rows.n_observations))
-    return Task(table, rows, LogisticLoss().scale_of(rows.y, rows.weight)[0])

@@ -126,11 +126,11 @@ class Fit:
         index = max((each.history.index for each in self.outputs), key=len)
         histories = [each.history.reindex(index, method="ffill") for each in self.outputs]
         shares = np.cumprod([1, *expit(-np.array(self.fallbacks[:-1]))])
-        merged = sum(histories[1:], histories[0])
-        for name in merged.columns.drop("n_evaluations"):
-            factors = shares if name.endswith("loss") else np.full(len(shares), 1 / len(shares))
-            merged[name] = factors @ np.array([each[name] for each in histories])
-        return merged.assign(generation=index)
+        by_generation = pd.concat(histories).groupby(level=0)
+        merged = by_generation.mean()
+        for name in merged.columns[merged.columns.str.endswith("loss")]:
+            merged[name] = shares @ np.array([each[name] for each in histories])
+        return merged.assign(generation=index, n_evaluations=by_generation["n_evaluations"].sum())
 
     @cached_property
     def table(self) -> Table:

@@ -101,5 +101,5 @@ def written(template: str, *operands: Formula | float) -> Formula:
 
 def plain_labels(classes: Any) -> list[Any]:
     """Give each class as a Python number, or else as text."""
-    labels = classes.astype(str).tolist() if classes.dtype.kind in "mM" else classes.tolist()
+    labels = list(map(str, classes)) if classes.dtype.kind in "mM" else classes.tolist()
     return [each if isinstance(each, int | float) else str(each) for each in labels]

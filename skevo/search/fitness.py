@@ -26,6 +26,8 @@ class BaseProblem(Generic[Individual]):
 
 def solving_loss(problem: BaseProblem[Any]) -> float:
     """Give the loss that solves a problem, or NaN, which no loss reaches."""
+    if hasattr(problem, "maximize") and problem.maximize != problem.maximise:
+        raise ValueError(f"{type(problem).__name__} sets maximize. Spell it maximise.")
     check_flag("maximise", problem.maximise)
     if problem.target is None:
         return math.nan

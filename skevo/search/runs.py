@@ -27,6 +27,7 @@ from skevo.trees.text import Tree
 
 # These are the settings of the PORTS paper, and of Stanley and Miikkulainen's.
 _N_TREES, _TOURNAMENT_SIZE, _N_NETWORKS = 500, 4, 150
+_FEWEST_TO_GO_ON = 10  # Fewer founders than this are taken for seeds, and not for a population.
 
 
 def evolve(
@@ -55,7 +56,7 @@ def evolve(
     problem : Problem or NetworkProblem
     method : PORTS or SGP for a Problem, and NEAT for a NetworkProblem
     population_size : int, optional
-        By default that of `population`, or else 500 trees or 150 networks.
+        By default that of a `population` of ten or more, or else 500 trees or 150 networks.
     generations : int or None, default=100
         The first population counts as one. None is no limit.
     max_time : float, optional
@@ -92,7 +93,8 @@ def evolve(
     if callback is not None and not callable(callback):
         raise TypeError(f"callback must be a function of the result so far, not {callback!r}.")
     founders = _founders(population)
-    usual_size = len(founders) or (_N_NETWORKS if isinstance(method, NEAT) else _N_TREES)
+    usual_size = _N_NETWORKS if isinstance(method, NEAT) else _N_TREES
+    usual_size = len(founders) if len(founders) >= _FEWEST_TO_GO_ON else usual_size
     plan = Plan(
         population_size=usual_size if population_size is None else population_size,
         generations=generations,

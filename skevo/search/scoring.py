@@ -1,5 +1,6 @@
 """Call a fitness in plain Python, here or on joblib's workers, and lose no value that it gave."""
 
+import copy
 import math
 import time
 import traceback
@@ -97,9 +98,21 @@ class _Batch:
                         break
         except Exception as error:
             frames = "".join(traceback.format_tb(error.__traceback__))
-            error.add_note(f"It was raised on a worker:\n{frames}")
-            return losses, error
+            portable = _portable(error)
+            portable.add_note(f"It was raised on a worker:\n{frames}")
+            return losses, portable
         return losses, None
+
+
+def _portable(error: Exception) -> Exception:
+    """An exception that could not be unpickled would break the pool, and lose its message."""
+    try:
+        copy.copy(error)  # This rebuilds it as unpickling does.
+    except Exception:
+        stand_in = RuntimeError(f"{type(error).__name__}: {error}")
+        vars(stand_in).update(vars(error))
+        return stand_in
+    return error
 
 
 def _in_turn(

@@ -9,6 +9,9 @@ from skevo.symbolic.estimator import TreeEstimator
 from skevo.symbolic.recombination import PORTSEstimator, SGPEstimator
 from skevo.tables.labels import Classes
 
+# A template's constants should be those of logistic regression, and finite where those are not.
+_TEMPLATE_HARDNESS = 1000.0
+
 
 class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
     """Its formula gives the log-odds."""
@@ -19,6 +22,10 @@ class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
             return f"log-odds of {labels[0]!r} = {self.formula_}"
         lines = [f"log-odds of {label!r} = {text}" for label, text in self.formula_.items()]
         return "\nor else, ".join([*lines, repr(last)])
+
+    @property
+    def _hardness(self) -> float:
+        return 1.0 if self.template is None else _TEMPLATE_HARDNESS
 
     def _evolve(
         self, tasks: Sequence[Task], classes: Classes | None, budget: Budget, previous: Fit | None

@@ -29,25 +29,33 @@ def count_observations(
     weight: Doubles,
     heaviest: float,
     n_levels: float,
+    are_labels: bool = False,
 ) -> tuple[Doubles, float]:
     """Give the observations that each distinct row stands for, and their effective number.
 
     `X` lists the columns. `weight` is each row's total as a share of the `heaviest`. `n_levels` is
     the number of combinations that the columns can take, or infinity unless all are categories.
+    A label needs many observations even if it never varies, so for those `are_labels` trusts the
+    repeats of every table that fills its combinations.
     """
     given, chance = repeats, 0.0
+    if are_labels and not len(X):
+        X = [np.zeros(len(y))]
     if len(X) and (repeats.max() > 1 or heaviest > 1):
         order, starts = sort_rows(X)
         cells = np.empty_like(order)
         cells[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(y)))
-        if repeats.max() == 1 and np.mean(np.bincount(cells)[cells] > 1) > 0.5:
+        filled = len(starts) / n_levels
+        has_outcomes = np.mean(np.bincount(cells)[cells] > 1) > 0.5
+        if repeats.max() == 1 and (has_outcomes or (are_labels and filled > 0.5)):
             given = (weight * heaviest).clip(1, _LARGEST_COUNT)  # The table is a tally of outcomes.
         if len(starts) == len(y):  # It is a lookup table, as far as its rows fill the combinations.
-            chance = len(y) / n_levels
+            chance = filled
         else:
             n_copies = np.gcd.reduce(repeats.astype(int)) if len(y) >= _ROWS_TO_TELL_COPIES else 1
             given = given / n_copies
             chance = _share_by_chance(cells, y, given) if given.max() > 1 else 0.0
+            chance = max(chance, filled * are_labels)
     counts = 1 + chance * (given - 1)
     return counts, round(float(counts.sum() * _efficiency(weight / given**chance, y)), 6)
 

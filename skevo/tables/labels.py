@@ -44,7 +44,12 @@ def read_labels(
     """Give the classes and the codes. A warm start passes the classes that are `known`."""
     cells = target_cells(y, "MultiOutputClassifier")
     check_length(cells, "y", n_rows)
-    codes, found = pd.factorize(cells, sort=True)
+    try:
+        codes, found = pd.factorize(cells, sort=True)
+    except TypeError:  # Labels without an order, such as an Enum's members, are sorted as text.
+        codes, found = pd.factorize(cells)
+        order = np.argsort(list(map(str, found)))
+        codes, found = np.append(np.argsort(order), -1)[codes], found[order]
     # The entry after the last is the one that a gap's code, -1, picks.
     check_no_gaps(np.array([*map(is_gap, found), True])[codes], "y")
     classes = found if found.dtype != object else _narrowed(found)

@@ -27,6 +27,8 @@ from skevo.tables.table import Column, Table
 # A key ignores so many of float32's 23 bits, so that rounding under other units seldom shows.
 _IGNORED_BITS = 11
 _WEIGHT_BITS = 32
+# For labels, a column of up to so many numbers is a scale, such as a rating, whose values recur.
+_MOST_LEVELS_FOR_LABELS = 32
 _KEY_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # This is 2**64 over the golden ratio.
 
 
@@ -37,6 +39,7 @@ def prepare(
     table: Table | None,
     wanted: Collection[Hashable] = (),
     reviews_seasons: bool = True,
+    are_labels: bool = False,
 ) -> tuple[Table, TrainingRows]:
     """Learn a table, or go on with that of an earlier fit. Effects are estimated either way."""
     target, given = read_target(y, frame.n_rows), read_weights(sample_weight, frame.n_rows)
@@ -64,7 +67,13 @@ def prepare(
     weight = _rounded(weight / weight.max())
     cells = list(map(comparable, columns.values()))
     counts, n_observations = count_observations(
-        cells, target[taken], repeats, weight, heaviest, _count_levels(columns)
+        cells,
+        target[taken],
+        repeats,
+        weight,
+        heaviest,
+        _count_levels(columns, _MOST_LEVELS_FOR_LABELS if are_labels else 2),
+        are_labels,
     )
     del cells
 
@@ -123,12 +132,12 @@ def _bits(described: Column, column: Parsed) -> NDArray[np.uint32]:
     return (bits + (1 << _IGNORED_BITS - 1)) >> _IGNORED_BITS
 
 
-def _count_levels(columns: dict[str, Parsed]) -> float:
-    """Count the combinations that the columns can take, if all are categories or flags."""
+def _count_levels(columns: dict[str, Parsed], most_numbers: int) -> float:
+    """Count the combinations that the columns can take, if all are categories or few numbers."""
     n_levels = 1.0
     for column in columns.values():
         levels = len(np.unique(comparable(column)))
-        if levels > 2 and not isinstance(column, Categories):
+        if levels > most_numbers and not isinstance(column, Categories):
             return math.inf
         n_levels *= levels
     return n_levels

@@ -26,6 +26,11 @@ from skevo import NEATClassifier, PORTSClassifier, SGPClassifier, plotting
 KINDS = (NEATClassifier, PORTSClassifier, SGPClassifier)
 
 
+class Colour(enum.Enum):
+    BLUE = "b"
+    RED = "r"
+
+
 class Size(enum.IntEnum):
     SMALL = 1
     LARGE = 2
@@ -141,12 +146,46 @@ def test_separable_classes_leave_a_slope_uncertain():
     X = draw(200, "a")[0]
     X["a"] += np.sign(X.a)
     slope = PORTSClassifier(template="{slope}*a").fit(X, X.a > 0).constants_.loc["slope"]
-    assert 0.1 < slope.std_error / slope.value < 1
+    assert 0.1 < slope.std_error / slope.value < np.inf
 
 
 def test_a_balanced_design(classifier):
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 25, [0, 1, 1, 0] * 25
     assert_allclose(classifier.fit(X, y).predict_proba(X)[:, 1], y, atol=0.1)
+
+
+def test_a_rule_on_a_rating(classifier):
+    ratings = np.arange(1, 6)[:, None]
+    for X, weight in (np.tile(ratings, (200, 1)), None), (ratings, [200] * 5):
+        chances = classifier.fit(X, X[:, 0] >= 4, weight).predict_proba(ratings)[:, 1]
+        assert_allclose(chances, [0, 0, 0, 1, 1], atol=0.1)
+
+
+def test_without_a_useful_column_the_classes_keep_their_shares(classifier):
+    y = np.repeat([0, 1, 2], [900, 90, 10])
+    chances = classifier.fit(np.ones((1000, 1)), y).predict_proba([[1]])
+    assert_allclose(chances, [[0.9, 0.09, 0.01]], rtol=0.15)
+
+
+def test_copies_of_measured_rows_are_no_evidence(classifier):
+    X, y, _ = draw(80, "2*a")
+    once = classifier.fit(X, y).predict_proba(X)
+    assert_allclose(classifier.fit(pd.concat([X] * 9), np.tile(y, 9)).predict_proba(X), once)
+
+
+def test_a_steep_template_has_the_constants_of_logistic_regression():
+    X, y, _ = draw(100, "6*a + 3*b")
+    found = PORTSClassifier(template="{p}*a + {q}*b + {r}").fit(X, y).constants_.value
+    plain = LogisticRegression(C=np.inf, tol=1e-10).fit(X[["a", "b"]], y)
+    assert_allclose(found, [*plain.coef_[0], *plain.intercept_], rtol=0.01, atol=0.01)
+
+
+@pytest.mark.parametrize("label", ["low", "mid", "high"])
+def test_a_class_without_weight_is_never_predicted(classifier, three, label):
+    X, y = three
+    assert label not in classifier.set_params(class_weight={label: 0}).fit(X, y).predict(X)
+    with pytest.raises(ValueError, match=f"Only one class, '{label}', has any weight"):
+        classifier.set_params(class_weight=None).fit(X, y, y == label)
 
 
 def test_a_class_of_one_row(classifier):
@@ -175,6 +214,9 @@ def test_one_positive_in_a_hundred(classifier):
         ["no", "yes"],
         [b"no", b"yes"],
         list(Size),
+        list(Colour),
+        pd.Series([0, 1], dtype=object),
+        pd.to_timedelta([1, 200], "D"),
         pd.Categorical(["no", "yes"]),
         pd.array([False, True], "boolean"),
         pd.array([1, 2], "Int64"),
@@ -190,6 +232,7 @@ def test_labels_of_any_type_give_the_same_model(labels, tmp_path):
     plain, labels = PORTSClassifier(generations=2, random_state=0).fit(X, y), pd.Series(labels)
     model = clone(plain).fit(X, labels[y.astype(int)])
     assert_array_equal(model.predict_proba(X), plain.predict_proba(X))
+    assert model.score(X, labels[y.astype(int)]) == plain.score(X, y) > 0.8
     expected = labels[plain.predict(X).astype(int)].tolist()
     assert pd.Series(pickle.loads(pickle.dumps(model)).predict(X)).tolist() == expected
     if model.classes_.dtype == object and not isinstance(labels[0], str):

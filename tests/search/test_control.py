@@ -205,6 +205,31 @@ def test_other_back_ends_do_not_change_a_run(backend):
     assert one.solved and one.history.equals(two.history) and one.population == two.population
 
 
+def test_an_error_that_does_not_unpickle_keeps_its_message(kind):
+    class OddError(Exception):
+        def __init__(self, what, how):
+            super().__init__(f"{what} {how}")
+
+    def fail():
+        raise OddError("it", "diverged")
+
+    with pytest.raises(RuntimeError, match="OddError: it diverged") as caught:
+        evolve(kind[0](0, fail), kind[1], n_jobs=2, **SMALL)
+    assert caught.value.individual is not None
+
+
+def test_a_few_founders_are_joined_by_a_whole_population(kind):
+    best = evolve(kind[0](), kind[1], generations=1, **SMALL).best
+    assert len(evolve(kind[0](), kind[1], population=[best], generations=1).population) >= 150
+
+
+def test_the_other_spelling_of_maximise_is_refused(kind):
+    problem = kind[0]()
+    problem.maximize = False
+    with pytest.raises(ValueError, match="Spell it maximise"):
+        evolve(problem, kind[1])
+
+
 def test_the_fitness_runs_on_other_processes_and_its_errors_come_back(kind):
     parent = os.getpid()
 

@@ -44,7 +44,7 @@ def test_symbolic_regression_takes_constants():
 def test_the_texts_of_trials_seed_a_run():
     problem = RoyalTree(3)
     runs = trials(problem, SGP(), n_runs=3, population_size=20, generations=3, random_state=0)
-    result = evolve(problem, SGP(), population=runs.best, generations=1)
+    result = evolve(problem, SGP(), population=runs.best, population_size=len(runs), generations=1)
     assert set(result.population) == set(map(problem.parse, runs.best))
 
 

@@ -38,6 +38,8 @@ def write_features(
             return _of_text(language, position, feature)
         if feature.kind == "missing":
             return language.leaf(language.missing(position)), Bounds(0, 1)
+        if feature.kind == "effect" and not any(feature.arguments[0].values()):
+            return number(0), Bounds(0, 0)  # Its part of a date must not be computed in vain.
         if column.holds_times:
             return _of_number(language, position, feature, calendar(position).part(feature.part))
         return _of_number(language, position, feature, language.leaf(language.cell(position)))

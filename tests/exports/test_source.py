@@ -118,6 +118,15 @@ def test_a_network_in_c(model, clean, compile_c):
     assert_allclose(compile_c(model.to_source("c")).predict(X), model.predict(X), 1e-11, 1e-11)
 
 
+def test_idle_seasons_leave_nothing_unused_in_c(compile_c):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=900), "x": rng.normal(size=900)})
+    model = NEATClassifier(generations=9, n_runs=4, random_state=0)
+    model.fit(X, np.digitize(X.x**2, [0.3, 1]))
+    assert not model.effects_[model.class_order_[0]]["month(day)"].any()
+    assert_array_equal(compile_c(model.to_source("c")).predict(X), model.predict(X))
+
+
 @pytest.mark.parametrize("kind", [NEATClassifier, PORTSClassifier])
 @pytest.mark.parametrize("edges", [[8], [5, 11]], ids=["two classes", "three classes"])
 def test_a_classifier_in_c(kind, edges, clean, compile_c):

@@ -39,7 +39,7 @@ class KernelFiles:
     def read(self, processor: str, variant: str) -> bytes | None:
         """The code that was written, or None if it is missing or damaged."""
         try:
-            content = self._path(processor, variant).read_bytes()
+            content = self.path(processor, variant).read_bytes()
         except OSError:
             return None
         checksum, code = content[:_DIGITS], content[_DIGITS:]
@@ -47,12 +47,12 @@ class KernelFiles:
 
     def write(self, processor: str, variant: str, code: bytes) -> None:
         """Keep the code if the disk allows. A half-written file fails its checksum."""
-        path = self._path(processor, variant)
+        path = self.path(processor, variant)
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(_hash(code).encode() + code)
 
-    def _path(self, processor: str, variant: str) -> Path:
+    def path(self, processor: str, variant: str) -> Path:
         name = _hash(f"{self.identity} {variant}".encode())
         return self.folder / _hash(processor.encode()) / f"{name}.nbc"
 

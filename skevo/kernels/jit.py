@@ -4,10 +4,8 @@ Compiled code allocates nothing: callers hand in every array, in one fixed dtype
 That spares reference counting, and keeps each kernel to a single signature.
 """
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,14 +13,14 @@ import numpy as np
 from numba.extending import is_jitted, register_jitable
 
 from skevo.kernels.cache import files_of
-from skevo.kernels.clock import clock_paused
-from skevo.kernels.interrupts import interrupt_allowed
+from skevo.kernels.compiling import compile_once, compiling
 from skevo.kernels.numba_private.hooks import (
     WITH_ALLOCATOR,
     WITHOUT_ALLOCATOR,
     WITHOUT_C_WRAPPER,
     cache_in,
     wrap_compiling,
+    wrap_first_calls,
 )
 from skevo.kernels.numba_private.pipeline import KernelCompiler, register_helper
 
@@ -42,6 +40,7 @@ def kernel(function: Function) -> Function:
     wrap_compiling(compiled, compiling)
     if files := files_of(function):
         cache_in(compiled, files)
+        wrap_first_calls(compiled, partial(compile_once, compiled, files))
     return cast(Function, compiled)
 
 
@@ -69,16 +68,3 @@ def slicing(function: Function) -> Function:
     Compiled code cannot return a view without the allocator, so the body replaces each call.
     """
     return register_jitable(**WITH_ALLOCATOR, inline="always")(function)
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Surrounds each compile, which counts against no time limit and delays no interrupt."""
-    with interrupt_allowed(), clock_paused():
-        _explain_the_wait()
-        yield
-
-
-@cache
-def _explain_the_wait() -> None:
-    print("skevo: compiling kernels for this machine; later runs reuse them.", file=sys.stderr)

@@ -7,7 +7,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from skevo.kernels import clock
-from skevo.kernels.jit import compiling
+from skevo.kernels.compiling import compiling
 
 X, Y = [[0], [1], [2]], [1, 3, 5]
 

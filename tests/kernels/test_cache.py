@@ -50,7 +50,7 @@ def flip_a_bit(content):
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda content: content[:-9], flip_a_bit])
 def test_a_damaged_file_is_a_miss_and_heals(is_a_hit, folder, damage):
     is_a_hit()
-    (file,) = folder.glob("*/*")
+    (file,) = folder.glob("*/*.nbc")
     file.write_bytes(damage(file.read_bytes()))
     assert [is_a_hit(), is_a_hit()] == [False, True]
 

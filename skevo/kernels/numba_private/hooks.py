@@ -8,10 +8,13 @@ from typing import Any, Protocol
 import numba
 from numba.core import serialize
 from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
 
 WITHOUT_ALLOCATOR: dict[str, Any] = {"_nrt": False}
 WITH_ALLOCATOR: dict[str, Any] = {"_nrt": True}
 WITHOUT_C_WRAPPER: dict[str, Any] = {"no_cfunc_wrapper": True}
+
+compiler_lock: Any = global_compiler_lock
 
 _config: Any = numba.config  # its settings are made at run time
 _subroutines: dict[Any, Any] = {}
@@ -40,6 +43,22 @@ def wrap_compiling(kernel: Any, around: Callable[[], AbstractContextManager[obje
     kernel._compiler.compile = compile_apart
 
 
+def wrap_first_calls(kernel: Any, around: Callable[[Any, Callable[[], Any]], Any]) -> None:
+    """Have `around(signature, load_or_compile)` give the function for each new signature."""
+    load_or_compile = kernel._compile_for_args
+
+    def first_call(*arguments: Any) -> Any:
+        signature = tuple(map(kernel.typeof_pyval, arguments))
+        return around(signature, lambda: load_or_compile(*arguments))
+
+    kernel._compile_for_args = first_call
+
+
+def cache_key(kernel: Any, signature: Any) -> tuple[str, str]:
+    """The kind of processor and the variant, under which a `Store` keeps the code."""
+    return repr(kernel.targetctx.codegen().magic_tuple()), f"{signature} {_config.BOUNDSCHECK}"
+
+
 class Store(Protocol):
     """Keeps one kernel's machine code, by kind of processor and by variant."""
 
@@ -49,7 +68,7 @@ class Store(Protocol):
 
 def cache_in(kernel: Any, store: Store) -> None:
     """Have a kernel look in `store` before it compiles, and put there what it compiles."""
-    kernel._cache = _Cache(store)
+    kernel._cache = _Cache(kernel, store)
 
 
 class _Cache:
@@ -57,12 +76,12 @@ class _Cache:
 
     cache_path = None
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, kernel: Any, store: Store) -> None:
+        self._kernel, self._store = kernel, store
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
-        code = self._store.read(*self._key(signature, context))
+        code = self._store.read(*cache_key(self._kernel, signature))
         try:
             return CompileResult._rebuild(context, *pickle.loads(code)) if code else None
         except (ImportError, AttributeError):  # the class of an argument has moved
@@ -71,7 +90,4 @@ class _Cache:
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not compiled.library.has_dynamic_globals:  # addresses that hold in this process only
             code = serialize.dumps(compiled._reduce())
-            self._store.write(*self._key(signature, compiled.target_context), code)
-
-    def _key(self, signature: Any, context: Any) -> tuple[str, str]:
-        return repr(context.codegen().magic_tuple()), f"{signature} {_config.BOUNDSCHECK}"
+            self._store.write(*cache_key(self._kernel, signature), code)

@@ -5,6 +5,7 @@ distinct shapes survive.
 """
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -17,7 +18,9 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, total
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
+from skevo.kernels.together import compiled_together
 from skevo.losses import Loss
+from skevo.search.objective import Objective
 from skevo.symbolic.archive import Archive
 from skevo.symbolic.constraints import box_of
 from skevo.symbolic.description_length import Prior
@@ -38,7 +41,9 @@ from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
 from skevo.trees.encoding import to_formula, to_tree
 from skevo.trees.flat import NODE, Grammar, Indices, Nodes, detached, distinct
+from skevo.trees.intervals import ranges
 from skevo.trees.offspring import Offspring
+from skevo.trees.steps import to_steps
 from skevo.trees.symbols import (
     ADD,
     CONSTANT,
@@ -198,6 +203,8 @@ class LeastSquaresStrategy(Strategy):
         self.evolution.restart()
 
     def step(self, threads: Threads) -> None:
+        if self.evolution.generation == self.first_generation:
+            self._compile_kernels(threads)
         super().step(threads)
         if self._record < self._assessed_record - self.worth_assessing():
             self._assessed_record, rows = self._record, self._assessor.rows
@@ -269,6 +276,19 @@ class LeastSquaresStrategy(Strategy):
         sizes, scores = fits["size"][is_kept], fits["score"][is_kept]
         costs = [size_cost(self.design.criterion, size) for size in sizes.tolist()]
         archive.add(trees, rows[is_kept], sizes, scores - costs)
+
+    def _compile_kernels(self, threads: Threads) -> None:
+        """Go through a generation without trees, so that its kernels are compiled at once."""
+        trees, none = self.evolution.population.trees, np.empty(0, np.int64)
+        offspring = Offspring(trees, none, none, none, none, none, 0)
+        with compiled_together():
+            self.fitter.fit_constants(trees, none, self.design, np.empty(0), threads)
+            self.fitter.screen(trees, none, self.design, 1.0, threads)
+            self.mutate(offspring)
+            self.settings.method.breeder(trees, none, self.grammar, defaultdict(float))(offspring)
+            Objective.create(self, trees, none, self.grammar, 0)
+            distinct(trees, none)
+            ranges(to_steps(number(0)), np.empty((0, 1, 2)))
 
     def _draw_design(self) -> None:
         sample = self.sample()

@@ -18,6 +18,7 @@ compiler_lock: Any = global_compiler_lock
 
 _config: Any = numba.config  # its settings are made at run time
 _subroutines: dict[Any, Any] = {}
+_FRAME_SLOTS = 2**17
 
 
 def users_cache_folder() -> str:
@@ -40,6 +41,9 @@ def wrap_compiling(kernel: Any, around: Callable[[], AbstractContextManager[obje
         finally:
             context.cached_internal_func = shared
 
+    # Python maps and unmaps memory at each call that crosses the end of its block of frames. That
+    # took a sixth of the compiler's time, so this frame claims a block with room for all below it.
+    compile_apart.__code__ = compile_apart.__code__.replace(co_stacksize=_FRAME_SLOTS)
     kernel._compiler.compile = compile_apart
 
 

@@ -5,6 +5,7 @@ workspace, and copy them all at each use. LLVM is slow to undo that.
 """
 
 from collections import Counter
+from types import SimpleNamespace
 from typing import Any
 
 from llvmlite import ir
@@ -12,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.core.ir import Assign
 from numba.core.lowering import Lower
+from numba.np import arrayobj
 
 _INDEX = ir.IntType(32)
 
@@ -79,6 +81,32 @@ class KernelLowering(Lower):
     def loadvar(self, name: str) -> Any:
         return self._fixed[name] if name in self._fixed else super().loadvar(name)
 
+    def lower_getitem(self, kind: Any, expression: Any, array: Any, index: Any, call: Any) -> Any:
+        if not _is_one_element(*call.args):
+            return super().lower_getitem(kind, expression, array, index, call)
+        address = self._element(array, index, call)
+        item = arrayobj.load_item(self.context, self.builder, call.args[0], address)
+        return self.context.cast(self.builder, item, call.return_type, kind)
+
+    def lower_setitem(self, array: Any, index: Any, value: Any, call: Any) -> Any:
+        if not _is_one_element(*call.args[:2]):
+            return super().lower_setitem(array, index, value, call)
+        item = self._cast_var(value, call.args[2])
+        item = self.context.cast(self.builder, item, call.args[2], call.args[0].dtype)
+        address = self._element(array, index, call)
+        return arrayobj.store_item(self.context, self.builder, call.args[0], item, address)
+
+    def _element(self, array: Any, index: Any, call: Any) -> Any:
+        """Find an element as Numba does, but without first copying the array's description."""
+        context, builder, (array_kind, index_kind) = self.context, self.builder, call.args[:2]
+        whole, model = self._cast_var(array, array_kind), context.data_model_manager[array_kind]
+        fields = {name: model.get(builder, whole, name) for name in ("data", "shape", "strides")}
+        given = self._cast_var(index, index_kind)
+        is_tuple = isinstance(index_kind, types.BaseTuple)
+        indices = cgutils.unpack_tuple(builder, given, len(index_kind)) if is_tuple else [given]
+        arguments = array_kind, SimpleNamespace(**fields), _each(index_kind), indices
+        return arrayobj.basic_indexing(context, builder, *arguments, context.enable_boundscheck)[0]
+
 
 class HelperLowering(KernelLowering):
     def setup_function(self, description: Any) -> None:
@@ -103,6 +131,15 @@ def call_helper(context: Any, builder: Any, compiled: Any, values: Any) -> Any:
     context.add_linking_libs([compiled.library])
     signature = compiled.signature.replace(args=compiled.fndesc.argtypes)
     return context.call_internal(builder, compiled.fndesc, signature, passed)
+
+
+def _is_one_element(array: Any, index: Any) -> bool:
+    is_integer = [isinstance(each, types.Integer) for each in _each(index)]
+    return isinstance(array, types.Array) and is_integer == [True] * array.ndim
+
+
+def _each(index: Any) -> list[Any]:
+    return list(getattr(index, "types", [index]))
 
 
 def _goes_by_address(kind: Any) -> bool:

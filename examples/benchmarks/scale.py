@@ -11,6 +11,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 from protocol import seconds, warm_up
+from sklearn.base import is_classifier
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import Ridge
@@ -19,10 +20,12 @@ from sklearn.model_selection import GridSearchCV
 import skevo
 
 NAMES = ("PORTSRegressor", "SGPRegressor", "NEATRegressor")
+CLASSIFIERS = ("PORTSClassifier", "SGPClassifier", "NEATClassifier")  # These have only a start-up.
 SMALL_FIT = """
 import numpy as np, skevo
 X = np.random.default_rng(0).normal(size=(100, 3))
-skevo.{}(generations=20).fit(X, X[:, 0] * np.sin(X[:, 1]))
+y = X[:, 0] * np.sin(X[:, 1])
+skevo.{}(generations=20).fit(X, {})
 """
 
 
@@ -112,14 +115,16 @@ def in_new_processes(code, count=1, **environment):
 
 
 def start_up(make):
-    code = SMALL_FIT.format(type(make()).__name__)
+    code = SMALL_FIT.format(type(make()).__name__, "y > 0" if is_classifier(make()) else "y")
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         cold = in_new_processes(code, NUMBA_CACHE_DIR=first)
         warm = min(in_new_processes(code, NUMBA_CACHE_DIR=first) for _ in range(3))
-        yield "first fit: seconds of compiling", cold - warm
-        yield "  in two processes at once", in_new_processes(code, 2, NUMBA_CACHE_DIR=second) - warm
-    peer = min(in_new_processes("import sklearn.ensemble") for _ in range(3))
-    yield "later import and fit: seconds over sklearn's", warm - peer
+        both = in_new_processes(code, 2, NUMBA_CACHE_DIR=second)
+    peer = min(in_new_processes("import sklearn.ensemble, pandas") for _ in range(3))
+    yield "first process: seconds", cold
+    yield "  against importing sklearn and pandas", cold / peer
+    yield "  two at once, against that import", both / peer
+    yield "later process, against that import", warm / peer
 
 
 PARTS = {part.__name__: part for part in (a_million_rows, growth, threads, odds_and_ends, start_up)}
@@ -132,7 +137,8 @@ def main(parts=PARTS, names=NAMES):
         def make(name=name, **parameters):
             return getattr(skevo, name)(random_state=0, **parameters)
 
-        warm_up(make())
+        if name in NAMES:
+            warm_up(make())
         table[name] = {label: value for part in parts for label, value in PARTS[part](make)}
     print(pd.DataFrame(table).to_string(float_format="{:.3f}".format))
 
@@ -140,5 +146,5 @@ def main(parts=PARTS, names=NAMES):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--names", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--names", nargs="+", choices=NAMES + CLASSIFIERS, default=NAMES)
     main(**vars(parser.parse_args()))

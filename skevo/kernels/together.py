@@ -14,9 +14,11 @@ from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from typing import Any
 
 from joblib import cpu_count
+from numba.extending import is_jitted
 
 from skevo.kernels.compiling import Job, compiling, postponed
 from skevo.kernels.locks import PATIENCE_SECONDS, claim
+from skevo.kernels.numba_private.hooks import prepare_call
 
 # No fit has more kernels that are worth a process, which takes some 400 MB.
 _MOST_WORKERS = 3
@@ -44,6 +46,12 @@ def compiled_together() -> Iterator[None]:
         for job in jobs:
             with claim(job.entry):
                 job.run()
+
+
+def expect(kernel: Any, *arguments: Any) -> None:
+    """Stand for a call within `compiled_together` that would always have work. It never runs."""
+    if is_jitted(kernel) and not kernel.signatures:
+        prepare_call(kernel, *arguments)
 
 
 def _run_workers(jobs: list[Job]) -> None:

@@ -19,12 +19,12 @@ def reproduce(
 ) -> Population:
     """Return the population that follows `generation`. It takes over the old one's arrays."""
     population = population._replace(current=population.parents, parents=population.current)
-    _breed(population, settings, generation, key)
+    breed(population, settings, generation, key)
     return population
 
 
 @kernel
-def _breed(population: Population, settings: NEATSettings, generation: int, key: int) -> None:
+def breed(population: Population, settings: NEATSettings, generation: int, key: int) -> None:
     """Fill the current generation with the children of the parents."""
     parents, status = population.parents, population.status[0]
     restart(population.stream, key, 0)

@@ -155,3 +155,25 @@ def test_a_stuck_or_dead_holder_of_the_lock_stops_nobody(pair, start, monkeypatc
         assert pair.halve(3) == 1.5
         holder.kill()
     assert locks._has_waited_in_vain != is_dead
+
+
+@pytest.mark.parametrize("name", ["PORTSRegressor", "SGPRegressor", "NEATRegressor"])
+def test_an_engine_names_its_kernels_with_the_types_that_it_then_uses(name):
+    code = f"""
+import numpy as np, skevo
+from skevo.kernels import compiling, jit
+
+def compile_once(kernel, *others):
+    print(kernel.__name__, compiling.postponed.get() is not None)
+    return compiling.compile_once(kernel, *others)
+
+jit.compile_once = compile_once
+X = np.random.default_rng(0).normal(size=(60, 3))
+skevo.{name}(generations=8, random_state=0).fit(X, X[:, 0] * np.sin(X[:, 1]))
+"""
+    lines = subprocess.check_output([sys.executable, "-c", code], text=True).splitlines()
+    named, late = (
+        {line.split()[0] for line in lines if word in line} for word in ("True", "False")
+    )
+    assert named & {"fit_constants", "grow_all"}
+    assert not named & late

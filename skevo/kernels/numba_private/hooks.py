@@ -9,6 +9,7 @@ import numba
 from numba.core import serialize
 from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 WITHOUT_ALLOCATOR: dict[str, Any] = {"_nrt": False}
 WITH_ALLOCATOR: dict[str, Any] = {"_nrt": True}
@@ -58,6 +59,11 @@ def wrap_first_calls(kernel: Any, around: Callable[[Any, Callable[[], Any]], Any
     kernel._compile_for_args = first_call
 
 
+def prepare_call(kernel: Any, *arguments: Any) -> None:
+    """Do what a first call does, short of running the kernel."""
+    kernel._compile_for_args(*arguments)
+
+
 def cache_key(kernel: Any, signature: Any) -> tuple[str, str]:
     """The kind of processor and the variant, under which a `Store` keeps the code."""
     return repr(kernel.targetctx.codegen().magic_tuple()), f"{signature} {_config.BOUNDSCHECK}"
@@ -84,7 +90,7 @@ class _Cache:
         self._kernel, self._store = kernel, store
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        rtsys.initialize(context)  # Finished code needs none of the compiler's other tables.
         code = self._store.read(*cache_key(self._kernel, signature))
         try:
             return CompileResult._rebuild(context, *pickle.loads(code)) if code else None

@@ -249,6 +249,8 @@ class Ensemble:
         """Let the threads share the members if there are enough, and else each one's genomes."""
         buffers, members = self._buffers_for(threads.count), self._members
         n_scored = [0] * len(members)
+        if not self._step_seconds:
+            members[0].compile_kernels(buffers[0])
 
         def advance(indices: range, helpers: Threads, own: Sequence[Buffers]) -> None:
             for index in indices:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
+from skevo.kernels.together import compiled_together, expect
 from skevo.losses import Loss
 from skevo.neat.learning.evaluation import Buffers, reweighted_for, score_all
 from skevo.neat.learning.growth import grow_all
 from skevo.neat.learning.samples import RowBlocks
 from skevo.neat.learning.training import train_champions
 from skevo.networks.population import Genomes, Population
-from skevo.networks.reproduction import reproduce
+from skevo.networks.reproduction import breed, reproduce
 from skevo.networks.settings import NEATSettings
 from skevo.networks.species import form_species, record_generation
 
@@ -39,6 +40,18 @@ class Member:
             n_scored += len(self.population.living_species)
         record_generation(self.population)
         return n_scored
+
+    def compile_kernels(self, buffers: Buffers) -> None:
+        """Compile at once what `advance` calls."""
+        population, sample, settings = self.population, self.bag, self.settings
+        with compiled_together():
+            expect(breed, population, settings, 0, 0)
+            if settings.n_candidates:
+                expect(grow_all, population.current, sample, buffers, settings, 0)
+            if settings.training_steps:
+                expect(train_champions, population, sample, buffers, settings, 0)
+            expect(form_species, population, settings)
+            expect(record_generation, population)
 
     @property
     def work(self) -> float:

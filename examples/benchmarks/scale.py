@@ -116,11 +116,17 @@ def in_new_processes(code, count=1, **environment):
 
 def start_up(make):
     code = SMALL_FIT.format(type(make()).__name__, "y > 0" if is_classifier(make()) else "y")
-    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
-        cold = in_new_processes(code, NUMBA_CACHE_DIR=first)
-        warm = min(in_new_processes(code, NUMBA_CACHE_DIR=first) for _ in range(3))
-        both = in_new_processes(code, 2, NUMBA_CACHE_DIR=second)
-    peer = min(in_new_processes("import sklearn.ensemble, pandas") for _ in range(3))
+
+    def one_round():
+        with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+            return [
+                in_new_processes(code, NUMBA_CACHE_DIR=first),
+                in_new_processes("import sklearn.ensemble, pandas"),
+                in_new_processes(code, NUMBA_CACHE_DIR=first),
+                in_new_processes(code, 2, NUMBA_CACHE_DIR=second),
+            ]
+
+    cold, peer, warm, both = np.median([one_round() for _ in range(3)], axis=0)
     yield "first process: seconds", cold
     yield "  against importing sklearn and pandas", cold / peer
     yield "  two at once, against that import", both / peer

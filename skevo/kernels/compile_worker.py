@@ -11,7 +11,7 @@ from skevo.kernels.locks import claim
 
 def main() -> None:
     """Take each job from the standard input that no other process has taken."""
-    gc.disable()  # It would take a fifth of the time, to free little.
+    gc.disable()  # Collecting costs more time than the memory that it frees is worth.
     jobs = pickle.load(sys.stdin.buffer)
     Thread(target=_end_with_the_parent, daemon=True).start()
     for job in jobs:
@@ -20,7 +20,7 @@ def main() -> None:
                 job.run()
                 if not job.entry.exists() or not job.entry.stat().st_size:
                     break  # The disk is full, so the parent must compile for itself.
-    os._exit(0)  # Freeing the compiler's objects one by one would take most of a second.
+    os._exit(0)  # The compiler's many objects need not be freed one by one.
 
 
 def _end_with_the_parent() -> None:

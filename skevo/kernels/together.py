@@ -20,7 +20,7 @@ from skevo.kernels.compiling import Job, compiling, postponed
 from skevo.kernels.locks import PATIENCE_SECONDS, claim
 from skevo.kernels.numba_private.hooks import prepare_call
 
-# No fit has more kernels that are worth a process, which takes some 400 MB.
+# No fit has more kernels that are worth a process, which takes some 300 MB.
 _MOST_WORKERS = 3
 
 

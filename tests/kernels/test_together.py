@@ -71,10 +71,14 @@ def workers():
     return [each for each in living if "skevo.kernels.compile_worker" in each.cmdline()]
 
 
-def test_other_processes_compile_off_the_clock_and_are_gone(pair):
-    started = now()
+def test_other_processes_compile_off_the_clock_and_are_gone(pair, monkeypatch):
+    def run_workers(jobs, run=together._run_workers):
+        started = now()
+        run(jobs)
+        assert now() == started
+
+    monkeypatch.setattr(together, "_run_workers", run_workers)
     assert count_own_compiles(pair) == 0
-    assert now() - started < 0.2  # Their import alone takes longer.
     assert not workers()
 
 

@@ -8,6 +8,7 @@ import pytest
 
 import skevo
 from skevo import PORTSRegressor
+from skevo.symbolic.mutation.filling import Workbench
 
 NUMBER = re.compile(r"(?<![\w.])(?<!\*\*)\d+\.?\d*(?:e[+-]\d+)?")
 
@@ -108,3 +109,20 @@ def test_no_formula_divides_by_zero_on_a_training_row():
     model = PORTSRegressor(random_state=0).fit(t[:, None], y)
     assert not any("/x0" in text for text in model.pareto_front_.formula)
     assert model.score(t[:, None], y) > 0.99
+
+
+def test_leftover_memory_does_not_change_a_seeded_law(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(1, 5, (100, 2))
+    y = np.exp(-X[:, 0] / 3) / (X[:, 1] + 0.7) + rng.normal(0, 0.01, 100)
+    blank, histories = Workbench.of, []
+
+    def littered(*arguments):
+        bench = blank(*arguments)
+        bench.probe.residual[:] = rng.normal(size=bench.probe.residual.shape)
+        return bench
+
+    monkeypatch.setattr(Workbench, "of", littered)
+    for _ in range(2):
+        histories.append(PORTSRegressor(generations=40, random_state=0).fit(X, y).history_)
+    assert histories[0].equals(histories[1])

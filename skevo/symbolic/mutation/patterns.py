@@ -80,6 +80,10 @@ _ARITY |= {function.name: function.arity for function in BUILT_IN}
 _DEFAULT_SYMBOLS = {SYMBOLS[name] for name in DEFAULT_FUNCTIONS}
 
 
+# These blanks read the residuals, which must then be those of the parent.
+_FROM_RESIDUALS = {Blank.CENTRE, Blank.FREQUENCY, Blank.UNIT, Blank.OFFSET}
+
+
 class Patterns(NamedTuple):
     """Recipes as arrays, with a row for each pattern."""
 
@@ -124,7 +128,7 @@ class Patterns(NamedTuple):
             sites=np.array(sites, np.int64),
             reads_residuals=np.array(
                 [
-                    site == Site.GUIDED or bool({Blank.CENTRE, Blank.FREQUENCY} & {*row})
+                    site == Site.GUIDED or not _FROM_RESIDUALS.isdisjoint(row)
                     for _, site, row in usable
                 ]
             ),

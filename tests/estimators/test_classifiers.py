@@ -320,12 +320,11 @@ def test_a_monotonic_constraint_needs_two_classes(three):
         PORTSClassifier(monotonic_cst={"a": 1}).fit(*three)
 
 
+@pytest.mark.filterwarnings("ignore:The model is undefined")
 def test_far_rows_get_finite_probabilities(classifier, three):
     X, y = three
     far = X.assign(a=1e200 * X.b, c=-1e9 * X.a)
-    with np.testing.suppress_warnings() as quiet:
-        quiet.filter(RuntimeWarning, "The model is undefined")
-        assert_allclose(classifier.fit(X, y).predict_proba(far).sum(axis=1), 1)
+    assert_allclose(classifier.fit(X, y).predict_proba(far).sum(axis=1), 1)
 
 
 def test_three_formulas_are_shown_selected_and_exported(three):

@@ -160,12 +160,12 @@ def test_a_bad_loss_is_refused(table, loss, message):
 
 
 def test_no_text_needs_a_kernel_that_a_default_fit_does_not(table):
-    from skevo.kernels import jit
+    from skevo.kernels import compiling
 
     X = table()
     y = X.a * X.b + np.sin(X.c**2)
     PORTSRegressor(generations=20, random_state=0).fit(X, y)
-    jit._explain_the_wait.cache_clear()
+    compiling._explain_the_wait.cache_clear()
     PORTSRegressor(
         function_set=(*DEFAULT_FUNCTIONS, GAUSS, HYPOT),
         loss="log(prediction/y)**2",
@@ -176,4 +176,4 @@ def test_no_text_needs_a_kernel_that_a_default_fit_does_not(table):
         generations=30,
         random_state=0,
     ).fit(X, y + 1)
-    assert jit._explain_the_wait.cache_info().currsize == 0
+    assert compiling._explain_the_wait.cache_info().currsize == 0

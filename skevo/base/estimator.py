@@ -5,7 +5,6 @@ import warnings
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Collection, Hashable, Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -18,7 +17,7 @@ from sklearn.utils.validation import validate_data
 
 from skevo.base.assembly import assemble, is_ours
 from skevo.base.budget import Budget, History, run_generations
-from skevo.base.fitted import Fit, Fitted, Task
+from skevo.base.fitted import Fit, Fitted, Fitting, Task
 from skevo.base.pickling import PublicName
 from skevo.base.protocols import Model, Run
 from skevo.checks.parameters import check_flag, check_integer, check_jobs, check_real, seed_from
@@ -28,7 +27,6 @@ from skevo.kernels.clock import now
 from skevo.kernels.interrupts import interrupt_held, on_interrupt
 from skevo.kernels.random import derive_key
 from skevo.storage.migrations import FORMAT_VERSION, migrate
-from skevo.storage.packing import pack
 from skevo.storage.state import State, read_state
 from skevo.tables.frames import Frame
 from skevo.tables.labels import Classes
@@ -257,31 +255,23 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         previous: Fit | None,
     ) -> None:
         seed = previous.seed if previous else seed_from(self.random_state)
-        seeds = [derive_key(seed, index) if index else seed for index in range(len(tasks))]
         earlier = previous.outputs if previous else [None] * len(tasks)
-        histories: list[History] = [
-            each.history.to_dict("records") if each else [] for each in earlier
-        ]
+        outputs = []
+        for index, (task, before) in enumerate(zip(tasks, earlier, strict=True)):
+            own_seed = derive_key(seed, index) if index else seed
+            run = self._start(task.rows, task.table, own_seed, before)
+            history: History = before.history.to_dict("records") if before else []
+            outputs.append(Fitting(task, own_seed, run, history))
+        runs, histories = [each.run for each in outputs], [each.history for each in outputs]
         n_earlier = len(histories[-1])
-        runs = [
-            self._start(task.rows, task.table, own_seed, before)
-            for task, own_seed, before in zip(tasks, seeds, earlier, strict=True)
-        ]
 
         def keep(reason: str, seconds_left: Callable[[], float]) -> None:
             """Finish the runs in turn, each in its share of the time that is left by then."""
-            outputs = [
-                _finished(
-                    run,
-                    seconds_left() / (len(runs) - at),
-                    reason,
-                    tasks[at],
-                    histories[at],
-                    seeds[at],
-                )
-                for at, run in enumerate(runs)
+            finished = [
+                each.finish(seconds_left() / (len(outputs) - at), reason)
+                for at, each in enumerate(outputs)
             ]
-            self._adopt(Fit(tuple(outputs), classes))
+            self._adopt(Fit(tuple(finished), classes))
 
         def keep_best_so_far() -> None:
             if len(histories[-1]) > n_earlier:
@@ -408,20 +398,3 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         self.__dict__.update(read_state(state, "attributes") | state["parameters"])
         if state.get("fitted") is not None:
             self._adopt(Fit.from_state(read_state(state, "fitted"), self._model_from_state))
-
-
-def _finished(
-    run: Run, seconds: float, reason: str, task: Task, history: History, seed: int
-) -> Fitted:
-    model, population = run.finish(seconds), run.checkpoint()
-    return Fitted(
-        task.table,
-        model,
-        task.fallback,
-        pd.DataFrame(history),
-        run.records(),
-        int(run.n_evaluations),
-        reason,
-        seed,
-        packed_population=cache(lambda: pack(population())),
-    )

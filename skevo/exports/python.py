@@ -10,6 +10,7 @@ from textwrap import indent
 import numpy as np
 
 from skevo.exports import class_scores
+from skevo.exports.language import plain_labels
 from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import to_statements
 from skevo.tables import encoders, time_encoders
@@ -124,11 +125,8 @@ def _interface(predictor: Predictor) -> str:
     classes, order = predictor.classes, predictor.order
     if classes is None:
         return _REGRESSOR.format(only="[:, 0]" * (len(predictor.fallbacks) == 1))
-    labels = [
-        each if isinstance(each, str | int | float) else str(each) for each in classes.tolist()
-    ]
-    if classes.dtype.kind in "mM":
-        labels = list(classes.view(np.int64).tolist())
+    is_time = classes.dtype.kind in "mM"
+    labels = classes.view(np.int64).tolist() if is_time else plain_labels(classes)
     return _CLASSIFIER.format(
         classes=f"np.array({labels!r}, {str(classes.dtype)!r})",
         order=order,

@@ -73,7 +73,7 @@ class Constraints:
 
 def ranges_of(rows: TrainingRows) -> Doubles:
     """Give the two ends of each feature's training range. A new category's effect is 0."""
-    box = rows.ranges
+    box = rows.ranges.copy()
     for feature, effects in rows.effects.items():
         box[feature] = effects.min(initial=0.0), effects.max(initial=0.0)
     return box

@@ -26,7 +26,7 @@ from skevo.symbolic.description_length import (
 )
 from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
 from skevo.symbolic.reading import reading_cost
-from skevo.symbolic.risk_scores import CURVED_FACTOR, HALFWAY_LABELS, LINEAR_FACTOR, Makeup
+from skevo.symbolic.risk_scores import adjusted_costs
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
@@ -104,12 +104,7 @@ class Judge:
             is_found = unguarded(formula) not in self._given
             search = _SEARCH_COST * math.log(size) * is_found
             if is_found and self._settings.loss.is_deviance:
-                makeup = Makeup.of(formula)
-                curved = makeup.n_curved_nodes / size
-                nodes *= CURVED_FACTOR * curved + LINEAR_FACTOR * (1 - curved)
-                read *= CURVED_FACTOR * curved + 1 - curved
-                search *= n_rows / (n_rows + HALFWAY_LABELS)
-                search += makeup.choice_cost(len(self._rows.X))
+                nodes, read, search = adjusted_costs(formula, self._rows, nodes, read, search)
             costs[formula] = nodes + parsimony * (read + search)
         return costs
 

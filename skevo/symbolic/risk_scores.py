@@ -8,13 +8,14 @@ import math
 from typing import NamedTuple, Self
 
 from skevo.formulas.formula import Formula
+from skevo.tables.rows import TrainingRows
 
 # These were chosen on the development tables.
 # The selection multiplies the cost of a curved term's nodes by the first factor, and that of the
 # other nodes by the second.
-CURVED_FACTOR, LINEAR_FACTOR = 3.5, 0.1
+_CURVED_FACTOR, _LINEAR_FACTOR = 3.5, 0.1
 # Few rows cannot afford to miss a weak term, so at so many the charge for the search is only half.
-HALFWAY_LABELS = 1000
+_HALFWAY_LABELS = 1000
 # The search multiplies every node's cost by this, of which a linear term pays the share after it.
 SEARCH_FACTOR, SEARCH_LINEAR_SHARE = 1.75, 0.5
 
@@ -43,3 +44,16 @@ class Makeup(NamedTuple):
         """
         count = min(self.n_linear_terms, n_features)
         return 2 * (count * math.log(max(n_features, 1)) - math.lgamma(count + 1))
+
+
+def adjusted_costs(
+    formula: Formula, rows: TrainingRows, nodes: float, reading: float, search: float
+) -> tuple[float, float, float]:
+    """Turn what a regression charges for nodes, reading and search into what a classifier does."""
+    makeup, n_rows = Makeup.of(formula), rows.n_observations
+    curved = makeup.n_curved_nodes / formula.size
+    return (
+        nodes * (_CURVED_FACTOR * curved + _LINEAR_FACTOR * (1 - curved)),
+        reading * (_CURVED_FACTOR * curved + 1 - curved),
+        search * (n_rows / (n_rows + _HALFWAY_LABELS)) + makeup.choice_cost(len(rows.X)),
+    )

@@ -1,6 +1,7 @@
 """The training rows, as every search sees them."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -46,11 +47,11 @@ class TrainingRows:
     replication: float = 1.0
     wider_ranges: Doubles | None = None
 
-    @property
+    @cached_property
     def ranges(self) -> Doubles:
-        """The least and the greatest value of each feature."""
+        """The least and the greatest value of each feature. Copy it before changing it."""
         if self.wider_ranges is not None:
-            return self.wider_ranges.copy()
+            return self.wider_ranges
         return np.column_stack([self.X.min(axis=1), self.X.max(axis=1)])
 
     @property
@@ -75,7 +76,7 @@ class TrainingRows:
 
     def among(self, all_rows: "TrainingRows") -> Self:
         """Take on the ranges of the table that these rows are part of. Effects are their own."""
-        ranges, effects = all_rows.ranges, list(self.effects)
+        ranges, effects = all_rows.ranges.copy(), list(self.effects)
         ranges[effects] = self.ranges[effects]
         return replace(self, wider_ranges=ranges)
 

@@ -72,10 +72,14 @@ def test_a_pickle_names_no_inner_module(model, data):
     assert [text for text in texts if str(text).startswith(("skevo", "pandas"))] == ["skevo"]
 
 
+def open_stored(file):
+    return skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+
+
 def read_stored(file):
     """A stored model, the rows that it was asked about, and what it predicted then."""
     is_json = file.suffix == ".json"
-    stored = skevo.load(file) if is_json else pickle.loads(file.read_bytes())
+    stored = open_stored(file)
     rows = pd.read_csv(STORED / ("predictions.csv" if is_json else "pickled_predictions.csv"))
     return stored, rows[stored.feature_names_in_], rows[file.stem]
 
@@ -104,7 +108,7 @@ def test_format_1_opens_whole_and_continues(file, tmp_path):
     "file", sorted(STORED.glob("format_2/*Regressor.*")), ids=lambda file: file.name
 )
 def test_format_2_opens_whole_and_continues(file):
-    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    stored = open_stored(file)
     rows = pd.read_csv(file.with_name("predictions.csv"))
     X, expected = rows[stored.feature_names_in_], rows[file.stem]
     assert_allclose(stored.predict(X), expected, rtol=1e-13)
@@ -120,7 +124,7 @@ def test_format_2_opens_whole_and_continues(file):
     "file", sorted(STORED.glob("format_3/*Regressor*")), ids=lambda file: file.name
 )
 def test_format_3_opens_whole_and_continues(file):
-    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    stored = open_stored(file)
     rows = pd.read_csv(file.with_name("predictions.csv"))
     rows["date"] = pd.to_datetime(rows["date"], utc=True)
     X, expected = rows[stored.feature_names_in_], rows[file.stem]
@@ -139,7 +143,7 @@ def test_format_3_opens_whole_and_continues(file):
     "file", sorted(STORED.glob("format_4/*Classifier.*")), ids=lambda file: file.name
 )
 def test_format_4_opens_whole_and_continues(file):
-    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+    stored = open_stored(file)
     rows = pd.read_csv(file.with_name("predictions.csv"))
     X, expected = rows[stored.feature_names_in_], rows[file.stem]
     assert stored.predict(X).tolist() == expected.tolist()

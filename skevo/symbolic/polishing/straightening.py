@@ -28,9 +28,11 @@ def straightened(formula: Formula, X: Doubles) -> Iterator[Formula]:
 @np.errstate(all="ignore")
 def _fitted_shapes(part: Formula, X: Doubles) -> list[Formula]:
     """Scale and shift each shape that it imitates to match it."""
-    fitted = []
-    for shape in _plainer_shapes(part):
-        values, own = evaluate(part, X), evaluate(shape, X)
+    if not (shapes := _plainer_shapes(part)):
+        return []
+    fitted, values = [], evaluate(part, X)
+    for shape in shapes:
+        own = evaluate(shape, X)
         correlation = np.corrcoef(own, values)[0, 1]
         if shape != part and abs(correlation) > _LEAST_CORRELATION:
             slope = correlation * values.std() / own.std()

@@ -140,13 +140,12 @@ class TableStrategy(LeastSquaresStrategy):
         """Standardise each feature, and then the logarithms of the skewed ones."""
         rows, weight, box = self.rows, self.rows.weight[:SCALING_ROWS], box_of(self.rows)
         inputs = [(feature, *locate(rows, feature), False) for feature in range(len(rows.X))]
-        lowest = rows.ranges[:, 0]
         for feature, origin, centre, spread, _ in inputs[:]:
             values = rows.X[feature, :SCALING_ROWS]
             skewness = np.mean(((values - origin - centre) / (spread or 1.0)) ** 3 * weight)
             is_skewed = skewness > _SKEWED and len(np.unique(values)) > 3
             if is_skewed and self.settings.function_set.has("log"):
-                origin = _log_origin(values, lowest[feature], box[feature, 0])
+                origin = _log_origin(values, rows.ranges[feature, 0], box[feature, 0])
                 moments = mean_and_spread(np.log(values - origin), weight)
                 inputs.append((feature, origin, *moments, True))
         features, origins, centres, spreads, logged = zip(*inputs, strict=True)

@@ -10,7 +10,7 @@ from skevo.kernels.threads import Threads
 from skevo.search.methods import Method, Rates
 from skevo.search.objective import Objective
 from skevo.search.population import Population
-from skevo.trees.flat import Indices, distinct, fingerprints
+from skevo.trees.flat import Indices, Nodes, distinct, fingerprints
 from skevo.trees.offspring import Offspring
 
 # Making a node takes about as long as this many operations on one row.
@@ -54,6 +54,7 @@ class Evolution:
         self.rates: Rates = {}
         self.scored = np.empty(0, np.int64)  # These rows were really scored, in this order.
         self.fragment_counts = np.empty(0, np.int64)  # They are indexed by size.
+        self.immigrants: list[Nodes] = []  # These take the places of some of the next children.
         self._known_hashes, self._known_losses = np.zeros(1, np.uint64), np.full(1, np.inf)
 
     def step(self, threads: Threads) -> None:
@@ -66,6 +67,8 @@ class Evolution:
         if self.age:
             self._breed(children[self.settings.elitism :], key, threads)
             population.copy_best(children[: self.settings.elitism])
+            population.put(self.immigrants, children[: len(children) // 2 : -1])
+            self.immigrants = []
         else:
             self.objective.create(population.trees, children, self.grammar, key)
             population.n_fragments[children] = 1

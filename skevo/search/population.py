@@ -1,5 +1,7 @@
 """The trees of one run, with room for a generation of offspring beside them."""
 
+from typing import Any
+
 import numpy as np
 
 from skevo.checks.parameters import check_memory
@@ -32,9 +34,13 @@ class Population:
     def host(self, guests: list[Nodes], children: Indices) -> Indices:
         """Put as many trees as fit into the rows that neither members nor children need."""
         spare = np.arange(max(children[-1], self.members.max()) + 1, len(self.trees))[: len(guests)]
-        for row, guest in zip(spare, guests, strict=False):
-            self.trees[row, : len(guest)] = guest
+        self.put(guests, spare)
         return spare
+
+    def put(self, trees: list[Nodes], rows: Indices) -> None:
+        """Write a tree into each row, for as long as both last."""
+        for row, tree in zip(rows, trees, strict=False):
+            self.trees[row, : len(tree)] = tree
 
     def tree_sizes(self, rows: Indices) -> Indices:
         return self.trees["size"][rows, 0]
@@ -61,3 +67,13 @@ class Population:
         )
         entrants = self.members[draws]
         return entrants[np.arange(self.size), self.loss[entrants].argmin(axis=1)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the free rows behind, which are most of it."""
+        width = self.tree_sizes(self.members).max(initial=0)
+        return vars(self) | {"trees": (self.trees.shape, self.trees[self.members, :width])}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        shape, living = state["trees"]
+        vars(self).update(state, trees=np.zeros(shape, NODE))
+        self.trees[self.members, : living.shape[1]] = living

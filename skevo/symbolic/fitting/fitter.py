@@ -65,6 +65,10 @@ class Fitter:
         threads.share(task, len(rows), _FITTING_WORK * _cells(trees, rows, design), uneven=True)
         return outcomes
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave the scratch memory behind."""
+        return vars(self) | {"_batches": [], "_optimisers": []}
+
     def _make_room(self, n_workers: int, design: Design) -> None:
         n_nodes, n_terms = self._n_nodes, self._n_terms
         for_batch = _SHARED_INSTRUCTIONS + instructions_for(n_nodes, n_terms)

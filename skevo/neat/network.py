@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from skevo.formulas.formula import Formula, call, variable
 from skevo.intervals import Calibration, read_calibration
 from skevo.kernels.arrays import Doubles
 from skevo.networks.activations import IDENTITY, NAMES
+from skevo.networks.schedule import Schedule
 from skevo.networks.wiring import Wiring
 from skevo.storage.state import State, read, read_array, read_list, read_state, require
 from skevo.tables.scaling import Scaling
@@ -110,7 +112,7 @@ class Network:
         """Predict rows given as an array of shape (len(features), n_rows)."""
         if len(inputs) != len(self.features):
             raise ValueError(f"The network has {len(self.features)} inputs, not {len(inputs)}.")
-        return self.from_output(self.wiring.outputs(self.scaling.apply(inputs), 1)[0])
+        return self.from_output(self._schedule.run(self.scaling.apply(inputs)))
 
     @np.errstate(over="ignore")
     def from_output(self, sums: Doubles) -> Doubles:
@@ -140,6 +142,10 @@ class Network:
         features = [known[text] for text in inputs]
         calibration, is_logged = read_calibration(state, texts), read(state, "is_logged", bool)
         return cls(features, scaling, wiring, Limits(low, high), calibration, is_logged)
+
+    @cached_property
+    def _schedule(self) -> Schedule:
+        return Schedule.of(self.wiring, len(self.features))
 
     def _names(self) -> list[str]:
         inputs = self.labels or [f"x{feature}" for feature in self.features]

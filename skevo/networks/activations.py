@@ -43,7 +43,8 @@ def _minimum(a: Lanes, b: Lanes) -> Lanes:
     return _where(a > b, b, a)
 
 
-_VALUES = {f"activation == {index}": each.value for index, each in enumerate(ACTIVATIONS)}
+# These are the cases of a `switch` on an activation, for its value and for its derivative.
+VALUES = {f"activation == {index}": each.value for index, each in enumerate(ACTIVATIONS)}
 _SLOPES = {f"activation == {index}": each.slopes[0] for index, each in enumerate(ACTIVATIONS)}
 _ON_LANES = {
     "tanh": hyperbolic_tangent,
@@ -54,16 +55,9 @@ _ON_LANES = {
 }
 
 # These two compute a block of float32 values, and their derivatives given those values as `out`.
-activate = switch("activate(activation, a)", "return {}", _VALUES, "float32", inlined, **_ON_LANES)
+activate = switch("activate(activation, a)", "return {}", VALUES, "float32", inlined, **_ON_LANES)
 slope = switch(
     "slope(activation, a, out)", "return zeros() + ({})", _SLOPES, "float32", inlined, **_ON_LANES
 )
 # This one computes a single float64.
-activate_one = switch("activate_one(activation, a)", "return {}", _VALUES, "float64", inlined)
-# This one replaces each float64 of an array by its activation.
-activate_exactly = switch(
-    "activate_exactly(activation, sums)",
-    "for row, a in enumerate(sums):\n    sums[row] = {}",
-    _VALUES,
-    "float64",
-)
+activate_one = switch("activate_one(activation, a)", "return {}", VALUES, "float64", inlined)

@@ -1,4 +1,4 @@
-"""A finished network's nodes and links, which are evaluated in float64, exported and stored."""
+"""A finished network's nodes and links, which are shown, exported and stored."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
@@ -9,14 +9,10 @@ from numpy.typing import NDArray
 
 from skevo.formulas.formula import Formula, call, total, variable
 from skevo.kernels.arrays import Doubles
-from skevo.kernels.jit import inlined, kernel
-from skevo.networks.activations import ACTIVATIONS, GAINS, IDENTITY, activate_exactly
+from skevo.networks.activations import ACTIVATIONS, GAINS, IDENTITY
 from skevo.networks.genome import BIAS, Genes
 from skevo.networks.storing import activations_to_state, compact, read_activations, read_counts
 from skevo.storage.state import State, read_array, require
-
-# Every node is computed on this many rows, which fit in the cache, before the next ones.
-_ROWS_AT_ONCE = 128
 
 
 class Wiring(NamedTuple):
@@ -45,14 +41,6 @@ class Wiring(NamedTuple):
         numbers, nodes = np.cumsum(is_used) - 2, np.flatnonzero(is_used)[1 + n_inputs :]
         source, target = (numbers[links[end][is_link]] for end in ("source", "target"))
         return cls(activation[nodes], bias[nodes], source, target, weight[is_link])
-
-    def outputs(self, inputs: Doubles, n_outputs: int) -> Doubles:
-        """Give the last nodes' values. Both arrays have a line per node and a column per row."""
-        n_inputs, n_rows = inputs.shape
-        values = np.empty((n_inputs + len(self.bias), min(n_rows, _ROWS_AT_ONCE)))
-        outputs = np.empty((n_outputs, n_rows))
-        _evaluate(self, np.require(inputs, float, ["C", "W"]), values, outputs)
-        return outputs
 
     def steps(self, n_inputs: int, first: int = 0) -> list[Formula]:
         """Give each node but the inputs as a formula, in which node 0 is variable `first`."""
@@ -88,35 +76,3 @@ class Wiring(NamedTuple):
         in_range = (target >= n_inputs) & (target < n_inputs + len(bias)) & (source < target)
         require(in_range.all() and (np.diff(target) >= 0).all(), "the links form no network")
         return cls(read_activations(state, len(bias)), bias, source, target, weight)
-
-
-@kernel
-def _evaluate(wiring: Wiring, inputs: Doubles, values: Doubles, outputs: Doubles) -> None:
-    for start in range(0, inputs.shape[1], _ROWS_AT_ONCE):
-        n_rows = min(_ROWS_AT_ONCE, inputs.shape[1] - start)
-        for node in range(len(inputs)):
-            for row in range(n_rows):
-                values[node, row] = inputs[node, start + row]
-        propagate(wiring, values, n_rows)
-        for node in range(len(outputs)):
-            for row in range(n_rows):
-                outputs[node, start + row] = values[len(values) - len(outputs) + node, row]
-
-
-@inlined
-def propagate(wiring: Wiring, values: Doubles, n_rows: int) -> None:
-    """Fill in `values`, which has a line for each node, from its lines for the inputs."""
-    n_inputs, link = len(values) - len(wiring.bias), 0
-    for node in range(len(wiring.bias)):
-        sums = values[n_inputs + node, :n_rows]
-        for row in range(n_rows):
-            sums[row] = 0.0
-        while link < len(wiring.weight) and wiring.target[link] == n_inputs + node:
-            source, weight = values[wiring.source[link]], wiring.weight[link]
-            for row in range(n_rows):
-                sums[row] += weight * source[row]
-            link += 1
-        bias = wiring.bias[node]
-        for row in range(n_rows):
-            sums[row] += bias
-        activate_exactly(wiring.activation[node], sums)

@@ -1,13 +1,10 @@
 """What each extension and niching rule adds to NEATRegressor: accuracy.py's scores without it."""
 
-import argparse
-
 import pandas as pd
-from protocol import measure, read_splits, summarise, warm_up
+from accuracy import measure, summarise, table_options
+from protocol import describe, print_table
 from scipy import stats
-from sklearn.ensemble import RandomForestRegressor
-
-from skevo import NEATRegressor
+from splits import folder_splits
 
 CHANGES = [
     {},
@@ -26,25 +23,15 @@ CHANGES = [
 ]
 
 
-def main(data, splits, seed):
-    tables, models = list(read_splits(data, splits)), {}
-    for change in CHANGES:
-        name = "".join(f"{key}={value}" for key, value in change.items()) or "default"
-        models[name] = warm_up(NEATRegressor(random_state=seed, **change))
-    models["random forest"] = RandomForestRegressor(random_state=seed)
-    scores = {name: measure(model, tables) for name, model in models.items()}
-    rows = {name: summarise(each) for name, each in scores.items()}
-    for name, each in scores.items():
-        changes = (each.r2 - scores["default"].r2).groupby(each.set).mean()
-        rows[name]["95% margin of the change"] = (
-            stats.t.ppf(0.975, len(changes) - 1) * changes.sem()
-        )
-    print(pd.DataFrame.from_dict(rows, orient="index").round(4).to_string())
+def main(data, splits, every, jobs, seed):
+    splits, rows = list(folder_splits(data, splits, every)), {}
+    scores = [measure("NEAT", change | {"random_state": seed}, splits, jobs) for change in CHANGES]
+    for change, each in zip(CHANGES, scores, strict=True):
+        gains = (each.r2 - scores[0].r2).groupby(each.table).mean()
+        margin = stats.t.ppf(0.975, len(gains) - 1) * gains.sem()
+        rows[describe(change)] = summarise(each) | {"95% margin of the change": margin}
+    print_table(pd.DataFrame(rows).T, "change", "{:.4f}".format)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, help="the folder of tables")
-    parser.add_argument("--splits", type=int, default=3)
-    parser.add_argument("--seed", type=int, default=0)
-    main(**vars(parser.parse_args()))
+    main(**vars(table_options(__doc__).parse_args()))

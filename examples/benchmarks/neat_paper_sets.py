@@ -3,6 +3,7 @@
 import argparse
 
 import pandas as pd
+from protocol import print_table
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import root_mean_squared_error
@@ -34,7 +35,7 @@ def main(data=None):
     if data is not None:
         sets["Bolts"] = datasets.fetch_bolts(data_home=data)
     table = {name: {key: rmse(m, each) for key, m in MODELS.items()} for name, each in sets.items()}
-    print(pd.DataFrame(table).round(2).to_string())
+    print_table(pd.DataFrame(table), number="{:.2f}".format)
 
 
 if __name__ == "__main__":

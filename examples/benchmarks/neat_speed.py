@@ -12,7 +12,7 @@ from pathlib import Path
 
 import neat
 import pandas as pd
-from protocol import seconds, warm_up
+from protocol import print_table, seconds, significant, warm_up
 from sklearn.preprocessing import minmax_scale
 
 from skevo import NEATRegressor
@@ -129,8 +129,7 @@ def main(generations=20):
             "skevo, 500 generations": full,
             "ratio at 500": full / peer,
         }
-    print("Networks scored a second")
-    print(pd.DataFrame(table).to_string(float_format="{:,.0f}".format))
+    print_table(pd.DataFrame(table), "networks scored a second", significant)
 
 
 if __name__ == "__main__":

@@ -1,17 +1,18 @@
-"""What the benchmarks share: the real tables' splits, the peers, and the clock."""
+"""What the benchmarks share: the clock, the workers, the options and the printing."""
 
+import argparse
 import time
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import ShuffleSplit
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from joblib import Parallel, delayed
+from sklearn.base import clone, is_classifier
 from threadpoolctl import threadpool_limits
+
+import skevo
+
+SKEVO = ["PORTS", "SGP", "NEAT"]
 
 
 def seconds(call, *arguments, clock=time.process_time):
@@ -22,16 +23,49 @@ def seconds(call, *arguments, clock=time.process_time):
         return clock() - started
 
 
-def standardised(model):
-    """The peers get standardised inputs and targets; skevo gets the raw table."""
-    pipeline = make_pipeline(StandardScaler(), model)
-    return TransformedTargetRegressor(pipeline, transformer=StandardScaler())
+def in_parallel(function, tasks, jobs):
+    """Call `function` with each tuple of `tasks`. Each worker process has its own clock."""
+    return Parallel(jobs, batch_size=1)(delayed(function)(*task) for task in tasks)
+
+
+def options(description, models=(), default=None):
+    """A parser with the options that most scripts take."""
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    if models:
+        parser.add_argument("--models", nargs="+", choices=models, default=default or list(models))
+    parser.add_argument("--jobs", type=int, default=-1, help="processes; by default one a core")
+    parser.add_argument("--seed", type=int, default=0)
+    return parser
+
+
+def significant(value, digits=2):
+    """A time, a size or a ratio, without an exponent. NaN is left blank."""
+    if np.isnan(value):
+        return ""
+    decimals = digits - 1 - int(np.floor(np.log10(abs(value) or 1)))
+    return f"{value:,.{max(decimals, 0)}f}"
+
+
+def print_table(table, corner="", number="{:.3f}".format):
+    """Print a data frame as Markdown. `number` writes its floats, and a gap stays blank."""
+
+    def line(cells):
+        return "| " + " | ".join(map(text, cells)) + " |"
+
+    def text(cell):
+        return "" if pd.isna(cell) else number(cell) if isinstance(cell, float) else str(cell)
+
+    rule = "|---" * (1 + table.shape[1]) + "|"
+    rows = map(line, table.itertuples())
+    print(line([corner, *table.columns]), rule, *rows, "", sep="\n", flush=True)
 
 
 def operon(**settings):
     from pyoperon.sklearn import SymbolicRegressor
 
-    return SymbolicRegressor(n_threads=1, random_state=0, **settings)
+    return SymbolicRegressor(**{"n_threads": 1, "random_state": 0} | settings)
 
 
 def tuned_operon(**changes):
@@ -46,39 +80,24 @@ def tuned_operon(**changes):
     return operon(**settings | changes)
 
 
-def read_splits(folder, n_splits=3):
-    """Of each CSV file, target last: at most 2,000 rows, in random 75/25 splits."""
-    for index, path in enumerate(sorted(Path(folder).glob("*.csv"))):
-        frame = pd.read_csv(path)
-        table = (frame.sample(2000, random_state=0) if len(frame) > 2000 else frame).to_numpy(float)
-        for train, test in ShuffleSplit(n_splits, test_size=0.25, random_state=0).split(table):
-            yield path.stem, "odd" if index % 2 else "even", table[train], table[test]
-
-
-def measure(model, splits):
-    """A row per split: the test R2, floored at -1, its lead over ridge, the size and the time."""
-    rows = []
-    for name, half, train, test in splits:
-        fitted, ridge = clone(model), standardised(RidgeCV()).fit(train[:, :-1], train[:, -1])
-        spent = seconds(fitted.fit, train[:, :-1], train[:, -1])
-        r2, linear = (max(each.score(test[:, :-1], test[:, -1]), -1) for each in (fitted, ridge))
-        rows.append((name, half, r2, r2 - linear, getattr(fitted, "complexity_", np.nan), spent))
-    return pd.DataFrame(rows, columns=["set", "half", "r2", "lead", "size", "seconds"])
-
-
-def summarise(scores):
-    """The halves, even and odd, are the files at those positions in alphabetical order, from 0."""
-    return {
-        "mean R2": scores.r2.mean(),
-        **scores.groupby("half").r2.mean(),
-        "worst against ridge": scores.lead.min(),
-        "median complexity": scores["size"].median(),
-        "seconds": scores.seconds.mean(),
-    }
-
-
 def warm_up(model):
     """Compile a skevo estimator's kernels, or load them, before any timing."""
     X = np.random.default_rng(0).uniform(1, 2, (300, 3))
-    clone(model).set_params(generations=12).fit(X, np.sin(5 * X.prod(axis=1)))
+    y = np.sin(5 * X.prod(axis=1))
+    clone(model).set_params(generations=12).fit(X, y > 0 if is_classifier(model) else y)
     return model
+
+
+@cache
+def _warm_class(name):
+    return type(warm_up(getattr(skevo, name)()))
+
+
+def estimator(method, kind="Regressor", **parameters):
+    """One of `SKEVO`, with its kernels ready in this process."""
+    return _warm_class(method + kind)(**parameters)
+
+
+def describe(change):
+    """The label of a row in which some parameters differ from their defaults."""
+    return ", ".join(f"`{key}={value!r}`" for key, value in change.items()) or "none"

@@ -1,4 +1,4 @@
-"""Large tables, small ones, threads, predictions and start-up, each beside a peer or itself."""
+"""Large tables, small ones, threads and start-up, each beside a peer or itself."""
 
 import argparse
 import os
@@ -7,19 +7,18 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from protocol import seconds, warm_up
+from protocol import SKEVO, print_table, seconds, significant, warm_up
 from sklearn.base import is_classifier
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
 import skevo
 
-NAMES = ("PORTSRegressor", "SGPRegressor", "NEATRegressor")
 CLASSIFIERS = ("PORTSClassifier", "SGPClassifier", "NEATClassifier")  # These have only a start-up.
 SMALL_FIT = """
 import numpy as np, skevo
@@ -49,34 +48,25 @@ def a_million_rows(make):
     (X, y), model, exported = friedman(1_000_000, 20), make(), {}
     spent = seconds(model.fit, X, y)
     yield "1,000,000 x 20: seconds", spent
-    yield "  against boosting's", spent / seconds(HistGradientBoostingRegressor().fit, X, y)
-    yield "  test R2", model.score(*friedman(100_000, 20, seed=1))
-    yield "  peak MB beside the data's 168", peak_megabytes(make().fit, X, y)
+    yield "… against boosting's", spent / seconds(HistGradientBoostingRegressor().fit, X, y)
+    yield "… test R2", model.score(*friedman(100_000, 20, seed=1))
+    yield "… peak MB beside the data's 168", peak_megabytes(make().fit, X, y)
     exec(model.to_python(), exported)
-    yield (
-        "  predict against its source",
-        seconds(model.predict, X) / seconds(exported["predict"], X),
-    )
-    one_row = [
-        fastest(lambda each=each: [each.predict(X[:1]) for _ in range(500)])
-        for each in (model, Ridge().fit(X[:100], y[:100]))
-    ]
-    yield "  predict one row against Ridge", one_row[0] / one_row[1]
-    model.to_sympy()  # the first call imports sympy
-    yield "  to_sympy: seconds", seconds(make().fit(*friedman(5000)).to_sympy)
+    spent = seconds(model.predict, X)
+    yield "… predict against its source", spent / seconds(exported["predict"], X)
 
 
 def growth(make):
     base = seconds(make().fit, *friedman(1000))
     yield "1,000 x 10: seconds", base
-    yield "  10x the rows", seconds(make().fit, *friedman(10_000)) / base
-    yield "  10x the columns", seconds(make().fit, *friedman(1000, 100)) / base
-    yield "  100x the columns", seconds(make().fit, *friedman(1000, 1000)) / base
+    yield "… 10x the rows", seconds(make().fit, *friedman(10_000)) / base
+    yield "… 10x the columns", seconds(make().fit, *friedman(1000, 100)) / base
+    yield "… 100x the columns", seconds(make().fit, *friedman(1000, 1000)) / base
     no_early_stop = {"patience": None} if "patience" in make().get_params() else {}
     short, long = (make(generations=count, **no_early_stop) for count in (30, 300))
     for name, measure in {"time": seconds, "peak memory": peak_megabytes}.items():
         ratio = measure(long.fit, *friedman(1000)) / measure(short.fit, *friedman(1000))
-        yield f"  300 generations against 30: {name}", ratio
+        yield f"… 300 generations against 30: {name}", ratio
 
 
 def threads(make):
@@ -128,29 +118,33 @@ def start_up(make):
 
     cold, peer, warm, both = np.median([one_round() for _ in range(3)], axis=0)
     yield "first process: seconds", cold
-    yield "  against importing sklearn and pandas", cold / peer
-    yield "  two at once, against that import", both / peer
+    yield "… against importing sklearn and pandas", cold / peer
+    yield "… two at once, against that import", both / peer
     yield "later process, against that import", warm / peer
 
 
 PARTS = {part.__name__: part for part in (a_million_rows, growth, threads, odds_and_ends, start_up)}
 
 
-def main(parts=PARTS, names=NAMES):
+def main(parts=PARTS, models=("PORTS", "NEAT")):
     table = {}
-    for name in names:
+    for name in models:
 
         def make(name=name, **parameters):
-            return getattr(skevo, name)(random_state=0, **parameters)
+            return getattr(skevo, name if name in CLASSIFIERS else f"{name}Regressor")(
+                random_state=0, **parameters
+            )
 
-        if name in NAMES:
+        if name in SKEVO:
             warm_up(make())
         table[name] = {label: value for part in parts for label, value in PARTS[part](make)}
-    print(pd.DataFrame(table).to_string(float_format="{:.3f}".format))
+    print_table(pd.DataFrame(table), number=partial(significant, digits=3))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--names", nargs="+", choices=NAMES + CLASSIFIERS, default=NAMES)
+    parser.add_argument(
+        "--models", nargs="+", choices=[*SKEVO, *CLASSIFIERS], default=["PORTS", "NEAT"]
+    )
     main(**vars(parser.parse_args()))

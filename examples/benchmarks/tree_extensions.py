@@ -1,12 +1,14 @@
-"""What each extension adds to PORTSRegressor: accuracy.py's and recovery.py's scores without it."""
+"""What each extension adds to PORTSRegressor: accuracy.py's and laws.py's scores without it.
 
-import argparse
+The laws are the even half, without noise.
+"""
 
 import pandas as pd
-from protocol import measure, read_splits, summarise, warm_up
-from recovery import read_laws, recover
-
-from skevo import PORTSRegressor
+from accuracy import measure, summarise, table_options
+from law_sets import read_laws
+from laws import CONDITIONS, attempts
+from protocol import describe, print_table
+from splits import folder_splits
 
 CHANGES = [
     {},
@@ -19,19 +21,18 @@ CHANGES = [
 ]
 
 
-def main(data, laws, splits):
-    tables, laws = list(read_splits(data, splits)), list(read_laws(laws, 0))
-    rows = {}
+def main(data, laws, splits, every, jobs, seed):
+    splits, laws, rows = list(folder_splits(data, splits, every)), read_laws(laws)[::2], {}
     for change in CHANGES:
-        model = warm_up(PORTSRegressor(random_state=0, **change))
-        name = "".join(f"{key}={value}" for key, value in change.items()) or "default"
-        rows[name] = summarise(measure(model, tables)) | {"laws": recover(model, laws)["recovered"]}
-    print(pd.DataFrame.from_dict(rows, orient="index").round(3).to_string())
+        parameters = change | {"random_state": seed}
+        summary = summarise(measure("PORTS", parameters, splits, jobs))
+        found = attempts("PORTS", parameters, laws, CONDITIONS["exact"], jobs).found.sum()
+        kept = {key: summary[key] for key in ("mean R²", "median `complexity_`")}
+        rows[describe(change)] = kept | {f"laws of {len(laws)}": found}
+    print_table(pd.DataFrame(rows).T, "change")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", required=True, help="the folder of tables")
-    parser.add_argument("--laws", required=True, help="the file of laws")
-    parser.add_argument("--splits", type=int, default=3)
+    parser = table_options(__doc__)
+    parser.add_argument("--laws", help="a file of laws, in place of Feynman's")
     main(**vars(parser.parse_args()))

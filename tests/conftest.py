@@ -51,13 +51,13 @@ class LineRun:
     rows: object
     n_evaluations: int
     on_step: object
-    stop_reason = None
+    stop_reason, finishing_seconds = None, 0.0
 
-    def step(self, threads):
+    def advance(self, threads, most):
         if self.on_step:
             self.on_step(self)
         self.n_evaluations += 1
-        return {"best_loss": 1 / self.n_evaluations}
+        return [{"best_loss": 1 / self.n_evaluations, "n_evaluations": self.n_evaluations}]
 
     def finish(self, seconds):
         root = np.sqrt(self.rows.weight)

@@ -1,25 +1,22 @@
-"""Step some runs until their budget is spent, and keep their histories."""
+"""How long a fit may go on, and how much of that time is left for finishing."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from skevo.base.protocols import Run, SlowToFinish
 from skevo.kernels.clock import now
-from skevo.kernels.interrupts import interrupt_held
-from skevo.kernels.progress import progress_bar
-from skevo.kernels.threads import Threads
 
+# These are rules of thumb.
 # The share of `max_time` that is left for polishing the final model, and the most that a run may
 # ask for instead.
 _FINISHING_SHARE, _LARGEST_SHARE = 0.05, 0.5
 
 # Each run after the first takes at least about so many seconds to finish.
 _FURTHER_RUN_SECONDS = 0.15
-
-History = list[dict[str, Any]]
+# Workers report after about so many seconds, which bounds the work that Ctrl-C loses.
+_REPORT_SECONDS = 2.0
+# The first generations cost less than later ones, so their times say little about more than these.
+_FORESEEN_GENERATIONS = 24
 
 
 @dataclass(frozen=True)
@@ -36,63 +33,24 @@ class Budget:
             return math.inf
         return max(0.0, self.started + self.max_time - now())
 
-    def stop_reason(self, generations_done: int, step_seconds: float, asked: float) -> str | None:
-        """Why there is no room for another generation that takes `step_seconds`, if so."""
-        if self.generations is not None and generations_done >= self.generations:
-            return "generations"
-        if self.seconds_left <= step_seconds + self._reserve(asked):
-            return "max_time"
-        return None
+    def generations_left(self, done: int) -> float:
+        return math.inf if self.generations is None else self.generations - done
 
-    def _reserve(self, asked: float) -> float:
+    def room(self, n_made: int, generation_seconds: float, asked: Sequence[float]) -> int:
+        """Give the generations that may be made before the next look at the clock, if any.
+
+        `n_made` have been timed, and each run has `asked` for some seconds to finish in.
+        """
+        spare = self.seconds_left - self._reserve(asked)
+        if spare <= generation_seconds:
+            return 0
+        affordable = min(spare / 2, _REPORT_SECONDS) / (generation_seconds or 1e-9)
+        return max(1, min(int(affordable), _FORESEEN_GENERATIONS + n_made))
+
+    def _reserve(self, asked: Sequence[float]) -> float:
         """Keep the seconds `asked` for finishing, unless they are too many or mostly gone."""
         limit = self.max_time or 0.0
-        is_affordable = asked <= min(_LARGEST_SHARE * limit, 2 * self.seconds_left)
-        return max(_FINISHING_SHARE * limit, asked if is_affordable else 0.0)
-
-
-def run_generations(
-    runs: Sequence[Run],
-    budget: Budget,
-    histories: Sequence[History],
-    n_jobs: int | None,
-    title: str | None,
-) -> str:
-    """Step each run at least once, adding to its history, and return why the last one stopped.
-
-    With a `title`, a progress bar is shown.
-    """
-    active, done = list(zip(runs, histories, strict=True)), max(map(len, histories))
-    with Threads(n_jobs) as threads, _progress(title, done, budget.generations) as show:
-        while True:
-            started, done = now(), done + 1
-            with interrupt_held():
-                for run, history in active:
-                    row = run.step(threads)
-                    history.append(
-                        {"generation": len(history), **row, "n_evaluations": run.n_evaluations}
-                    )
-            show(sum(history[-1]["best_loss"] for history in histories) / len(histories))
-            if all(reasons := [run.stop_reason for run, _ in active]):
-                return str(reasons[0])
-            active = [(run, history) for run, history in active if not run.stop_reason]
-            asked = sum(run.finishing_seconds for run in runs if isinstance(run, SlowToFinish))
-            further = _FURTHER_RUN_SECONDS * (len(runs) - 1)
-            asked = max(asked, min(further, _LARGEST_SHARE * (budget.max_time or 0.0)))
-            if reason := budget.stop_reason(done, now() - started, asked):
-                return reason
-
-
-@contextmanager
-def _progress(title: str | None, done: int, total: int | None) -> Iterator[Callable[[float], None]]:
-    """Give a function to call with the best loss after each generation."""
-    if title is None:
-        yield lambda loss: None
-        return
-
-    def show(loss: float) -> None:
-        bar.set_postfix_str(f"best loss {loss:.6g}", refresh=False)
-        bar.update()
-
-    with progress_bar(desc=title, initial=done, total=total, unit="gen") as bar:
-        yield show
+        further = min(_FURTHER_RUN_SECONDS * (len(asked) - 1), _LARGEST_SHARE * limit)
+        wanted = max(sum(asked), further)
+        is_affordable = wanted <= min(_LARGEST_SHARE * limit, 2 * self.seconds_left)
+        return max(_FINISHING_SHARE * limit, wanted if is_affordable else 0.0)

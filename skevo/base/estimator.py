@@ -16,8 +16,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from skevo.base.assembly import assemble, is_ours
-from skevo.base.budget import Budget, History, run_generations
-from skevo.base.fitted import Fit, Fitted, Fitting, Task
+from skevo.base.budget import Budget
+from skevo.base.fitted import Fit, Fitted, Task
+from skevo.base.fitting import Fitting
 from skevo.base.pickling import PublicName
 from skevo.base.protocols import Model, Run
 from skevo.checks.parameters import check_flag, check_integer, check_jobs, check_real, seed_from
@@ -25,7 +26,6 @@ from skevo.exports.source import source
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.clock import now
 from skevo.kernels.interrupts import interrupt_held, on_interrupt
-from skevo.kernels.random import derive_key
 from skevo.storage.migrations import FORMAT_VERSION, migrate
 from skevo.storage.state import State, read_state
 from skevo.tables.frames import Frame
@@ -57,7 +57,8 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
     warm_start : bool, default=False
         Go on from the last fit's populations, up to `generations`.
     n_jobs : int, default=None
-        Threads; None is one, and -1 all cores. They do not change the result.
+        The cores to use; None is one, and -1 all. They do not change the result. On a joblib
+        back end such as Dask, they are its workers.
     random_state : int, RandomState or Generator, default=None
         Fixes the result.
     verbose : int, default=0
@@ -255,32 +256,16 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         previous: Fit | None,
     ) -> None:
         seed = previous.seed if previous else seed_from(self.random_state)
-        earlier = previous.outputs if previous else [None] * len(tasks)
-        outputs = []
-        for index, (task, before) in enumerate(zip(tasks, earlier, strict=True)):
-            own_seed = derive_key(seed, index) if index else seed
-            run = self._start(task.rows, task.table, own_seed, before)
-            history: History = before.history.to_dict("records") if before else []
-            outputs.append(Fitting(task, own_seed, run, history))
-        runs, histories = [each.run for each in outputs], [each.history for each in outputs]
-        n_earlier = len(histories[-1])
-
-        def keep(reason: str, seconds_left: Callable[[], float]) -> None:
-            """Finish the runs in turn, each in its share of the time that is left by then."""
-            finished = [
-                each.finish(seconds_left() / (len(outputs) - at), reason)
-                for at, each in enumerate(outputs)
-            ]
-            self._adopt(Fit(tuple(finished), classes))
+        fitting = Fitting(tasks, self._start, seed, previous)
 
         def keep_best_so_far() -> None:
-            if len(histories[-1]) > n_earlier:
-                keep("interrupted", lambda: 0.0)
+            if fitting.has_model:
+                self._adopt(Fit(fitting.finish("interrupted", lambda: 0.0), classes))
 
         with on_interrupt(keep_best_so_far):
             title = type(self).__name__ if self.verbose else None
-            reason = run_generations(runs, budget, histories, self.n_jobs, title)
-            keep(reason, lambda: budget.seconds_left)
+            reason = fitting.evolve(budget, self.n_jobs, title)
+            self._adopt(Fit(fitting.finish(reason, lambda: budget.seconds_left), classes))
 
     def _adopt(self, fit: Fit) -> None:
         table, history = fit.outputs[0].table, fit.history.copy()

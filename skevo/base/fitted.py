@@ -2,19 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from skevo.base.budget import History
-from skevo.base.protocols import Model, Run
+from skevo.base.protocols import Model
 from skevo.exports.predictor import Predictor
 from skevo.formulas.formula import Formula, variable
 from skevo.kernels.arrays import Doubles
-from skevo.storage.packing import pack, unpack
+from skevo.storage.packing import unpack
 from skevo.storage.state import (
     State,
     read,
@@ -98,29 +97,6 @@ class Fitted:
             read_text(state, "stop_reason"),
             read_integer(state, "seed"),
             lambda: population,
-        )
-
-
-class Fitting(NamedTuple):
-    """One output while its run goes on."""
-
-    task: Task
-    seed: int
-    run: Run
-    history: History
-
-    def finish(self, seconds: float, reason: str) -> Fitted:
-        model, population = self.run.finish(seconds), self.run.checkpoint()
-        return Fitted(
-            self.task.table,
-            model,
-            self.task.fallback,
-            pd.DataFrame(self.history),
-            self.run.records(),
-            int(self.run.n_evaluations),
-            reason,
-            self.seed,
-            packed_population=cache(lambda: pack(population())),
         )
 
 

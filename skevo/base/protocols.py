@@ -1,7 +1,7 @@
 """What an engine gives the shared estimator: a run that evolves, and the model that it leaves."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol
 
 import pandas as pd
 
@@ -10,6 +10,8 @@ from skevo.intervals import Calibration
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State
+
+History = list[dict[str, Any]]
 
 
 class Model(Protocol):
@@ -51,14 +53,22 @@ class Run(Protocol):
     def stop_reason(self) -> str | None:
         """Why it makes no sense to go on, such as "exact_fit", or None while it does."""
 
-    def step(self, threads: Threads) -> dict[str, Any]:
-        """Make and score one generation, well within a second, and give its row of `history_`.
+    @property
+    def finishing_seconds(self) -> float:
+        """The time that `finish` would gain much from, if it were to stop now."""
 
-        The row has `best_loss`, which is that of the best model so far, in the user's units.
+    def advance(self, threads: Threads, most: int) -> History:
+        """Make and score a generation, and give its row of `history_`.
+
+        A run on workers may make up to `most` at once. A row has `n_evaluations`, and `best_loss`,
+        which is that of the best model so far, in the user's units.
         """
 
     def finish(self, seconds: float) -> Model:
-        """Give the best model so far. Optional polishing stops once `seconds` are spent."""
+        """Give the best model so far. Optional polishing stops once `seconds` are spent.
+
+        An interrupt may cut it off anywhere, after which it is called again.
+        """
 
     def records(self) -> dict[str, pd.DataFrame]:
         """Give the tables of numbers that belong with the history, over all warm starts."""
@@ -68,12 +78,3 @@ class Run(Protocol):
 
         Most fits never call it, so the work belongs inside it. It must not hold on to the rows.
         """
-
-
-@runtime_checkable
-class SlowToFinish(Protocol):
-    """A run whose `finish` gains much from more than the usual share of `max_time`."""
-
-    @property
-    def finishing_seconds(self) -> float:
-        """The time that it asks to be left, if it were to stop now."""

@@ -74,7 +74,7 @@ class Tape:
     """The form of a `Curve` as a list of operations, for reverse-mode differentiation."""
 
     def __init__(self, form: Formula) -> None:
-        parts = list(form.walk())
+        self._form, parts = form, list(form.walk())
         self._numbers = [np.float64(part.value) for part in parts]
         leaves = [
             (at, int(part.value)) for at, part in enumerate(parts) if part.operator == "variable"
@@ -90,6 +90,9 @@ class Tape:
                 self._operations.append(_Operation(at, operands[0], operands[-1], value, wanted))
                 varying.update([at] if wanted else [])
             stack.append(at)
+
+    def __reduce__(self) -> tuple[type, tuple[Formula]]:
+        return Tape, (self._form,)
 
     def forward(self, X: Any, constants: Any) -> list[Any]:
         """Give the value of every part, and first that of the whole. All of them broadcast."""

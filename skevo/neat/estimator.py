@@ -10,6 +10,7 @@ import pandas as pd
 from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fitted
 from skevo.checks.parameters import check_integer, check_real
+from skevo.kernels.workers import Workers
 from skevo.losses import Loss
 from skevo.neat.learning.ensemble import Ensemble, species_sizes
 from skevo.neat.network import Network
@@ -161,7 +162,8 @@ default=("step", "bump", "relu")
             limit = min(settings.max_samples, max(n_rows, _FEWEST_ROWS))
             settings = settings._replace(max_samples=int(limit))
         loss = self._loss().for_target(rows.y, rows.weight)
-        return Ensemble(rows, table.texts, settings, loss, seed, previous)
+        workers = Workers(self.n_jobs, prefer="threads")
+        return Ensemble(rows, table.texts, settings, loss, seed, previous, workers)
 
     @staticmethod
     def _model_from_state(state: State, texts: Sequence[str]) -> Network:

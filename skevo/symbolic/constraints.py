@@ -1,6 +1,5 @@
 """What a finished formula must keep to, and the box of inputs on which that is checked."""
 
-from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
@@ -39,17 +38,15 @@ class Constraints:
 
     def __init__(self, settings: TreeSettings, rows: TrainingRows, most_boxes: int = 1000) -> None:
         self.settings, self._box = settings, box_of(rows)
-        self.keeps_trends: Callable[[Formula], bool | None] = lambda formula: True
-        if settings.trends:
-            spread = mean_and_spread(rows.y, rows.weight)[1] or 1.0
-            proof = partial(
-                is_monotonic,
-                trends=settings.trends,
-                box=ranges_of(rows),
-                spread=spread,
-                most_boxes=most_boxes,
-            )
-            self.keeps_trends = cache(proof)
+        spread = mean_and_spread(rows.y, rows.weight)[1] if settings.trends else 0.0
+        self._proof = partial(
+            is_monotonic,
+            trends=settings.trends,
+            box=ranges_of(rows),
+            spread=spread or 1.0,
+            most_boxes=most_boxes,
+        )
+        self.keeps_trends = cache(self._keeps_trends)
 
     def admit(self, formula: Formula, unexplained: float = 0.0) -> bool:
         """Check a formula. With the share that it leaves `unexplained`, poles are checked too."""
@@ -69,6 +66,9 @@ class Constraints:
         """Give a formula the numbers that its units need, after which any formula is sound."""
         units = self.settings.units
         return units.mended(Curve(formula, np.empty(0))).formula if units else formula
+
+    def _keeps_trends(self, formula: Formula) -> bool | None:
+        return self._proof(formula) if self.settings.trends else True
 
 
 def ranges_of(rows: TrainingRows) -> Doubles:

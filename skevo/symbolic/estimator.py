@@ -11,18 +11,21 @@ import pandas as pd
 
 from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fitted
-from skevo.checks.parameters import check_integer
+from skevo.checks.parameters import check_integer, check_memory
 from skevo.exports.latex import to_latex
 from skevo.formulas.function_set import FunctionSet
 from skevo.formulas.functions import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Function
 from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import to_text
 from skevo.formulas.source import Source
+from skevo.kernels.random import derive_key
+from skevo.kernels.workers import Workers
 from skevo.losses import Loss
 from skevo.search.methods import Method
 from skevo.storage.state import State
 from skevo.symbolic.constants import Constant
 from skevo.symbolic.front import Front
+from skevo.symbolic.islands import BYTES_PER_ISLAND, MOST_ISLANDS, Archipelago, Island
 from skevo.symbolic.knowledge.monotonic import check_trends, read_trends
 from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
@@ -89,6 +92,9 @@ class TreeEstimator(EvolutionaryEstimator):
         The share of children made by the mutation step, not by recombination.
     restart_after : int or None, default=100
         Start a population afresh after so many of its generations without progress.
+    n_islands : int, default=1
+        So many searches each make `generations`, and exchange their best formulas now and then.
+        With `n_jobs`, they run on joblib's processes, or on its Dask back end.
 
     Attributes
     ----------
@@ -118,6 +124,7 @@ class TreeEstimator(EvolutionaryEstimator):
     parsimony: float = 1.0
     mutant_share: float = 0.75
     restart_after: int | None = 100
+    n_islands: int = 1
 
     _published: ClassVar[dict[str, Any]] = {
         "population_size": 500,
@@ -243,6 +250,7 @@ class TreeEstimator(EvolutionaryEstimator):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        check_integer("n_islands", self.n_islands, 1, MOST_ISLANDS)
         texts: Any = self.initial_formulas
         if not isinstance(texts, tuple | list) or not all(isinstance(text, str) for text in texts):
             raise ValueError(f"initial_formulas must be a tuple or list of text, not {texts!r}.")
@@ -267,26 +275,33 @@ class TreeEstimator(EvolutionaryEstimator):
 
     def _start(
         self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
-    ) -> FormulaRun | TemplateRun:
+    ) -> Archipelago:
+        seeds = [derive_key(seed, "island", at) if at else seed for at in range(self.n_islands)]
+        check_memory(BYTES_PER_ISLAND * (len(seeds) - 1), f"Lower n_islands ({len(seeds)}).")
         defined = FunctionSet.named(self.function_set).defined
-        run: FormulaRun | TemplateRun
-        if self.template is not None:
+        start: Callable[[TreeSettings, int], Island]
+        if self.template is None:
+            start = partial(self._start_search, rows, table)
+        else:
             template = read_template(self.template, table, defined)
             rows = complete_rows(template, table, rows)
-            run = TemplateRun(template, rows, self._settings_for(rows, table), seed)
-        else:
-            run = FormulaRun(rows, table.texts, self._settings_for(rows, table), seed)
-            for text in self.initial_formulas:
-                source = Source("An entry of initial_formulas", text)
-                formula = Parser(table.texts, defined).parse(source)
-                try:
-                    run.start_from(formula)
-                except ValueError as error:
-                    raise ValueError(
-                        f"{text[:80]!r} in initial_formulas is refused. {error}"
-                    ) from None
-        if previous is not None:
-            run.resume(previous)
+            start = partial(TemplateRun, template, rows)
+        settings = self._settings_for(rows, table)
+        workers = Workers(self.n_jobs if len(seeds) > 1 else 1, prefer="processes")
+        return Archipelago([start(settings, each) for each in seeds], rows, workers, previous)
+
+    def _start_search(
+        self, rows: TrainingRows, table: Table, settings: TreeSettings, seed: int
+    ) -> FormulaRun:
+        run = FormulaRun(rows, table.texts, settings, seed)
+        parser = Parser(table.texts, settings.function_set.defined)
+        for text in self.initial_formulas:
+            formula = parser.parse(Source("An entry of initial_formulas", text))
+            try:
+                run.start_from(formula)
+            except ValueError as error:
+                refusal = f"{text[:80]!r} in initial_formulas is refused. {error}"
+                raise ValueError(refusal) from None
         return run
 
     @staticmethod

@@ -57,21 +57,22 @@ class Finish:
         self._as_predicted = self._selection.sample.as_predicted()
         self._polished: list[Formula] = []
 
-    def ranked(self, found: list[Formula], strategies: Sequence[Strategy]) -> list[Formula]:
-        """List the best formulas as they are, for a template to go on with."""
-        return list(self._selection.ranked(self._shortlist(found, strategies)))
+    def ranked(self, candidates: list[Formula]) -> list[Formula]:
+        """List the best formulas as they are, for a template or another island to go on with."""
+        return list(self._selection.ranked(candidates))
 
-    def front(self, found: list[Formula], strategies: Sequence[Strategy]) -> Front:
-        candidates = self._shortlist(found, strategies)
+    def front(self, candidates: list[Formula], has_searched: bool) -> Front:
+        """Refit and guard some candidates that were admitted, and select among them."""
         if self._settings.least_squares:
-            candidates += self._admitted(self._settled(candidates))
-        if self._settings.least_squares and strategies and self._settings.loss.is_deviance:
-            candidates += self._straightened(next(iter(self._selection.ranked(candidates))))
-        if strategies and Guards.are_allowed(self._settings):
+            candidates = candidates + self._admitted(self._settled(candidates))
+        if self._settings.least_squares and has_searched and self._settings.loss.is_deviance:
+            candidates = candidates + self._straightened(self.ranked(candidates)[0])
+        if has_searched and Guards.are_allowed(self._settings):
             candidates = self._guarded(candidates)
         return self._selection.front(candidates, self._deadline)
 
-    def _shortlist(self, found: list[Formula], strategies: Sequence[Strategy]) -> list[Formula]:
+    def shortlist(self, found: list[Formula], strategies: Sequence[Strategy]) -> list[Formula]:
+        """Gather the candidates, polish the promising ones, and give those that are admitted."""
         is_fitted, selection = self._settings.least_squares or not strategies, self._selection
         candidates = [self._constant] * is_fitted + self._given + found
         candidates += [f for each in strategies for f in each.candidates(selection.sample)]
@@ -95,7 +96,7 @@ class Finish:
 
     def _settled(self, candidates: list[Formula]) -> list[Formula]:
         """Refit the short formulas of the front, as a standard error is that of the best fit."""
-        ranked = list(self._selection.ranked(candidates))
+        ranked = self.ranked(candidates)
         short = [f for f in ranked if len(f.numbers) <= MOST_NUMBERS and f not in self._given]
         if ranked[0] in short and ranked[0] not in self._polished and now() < self._deadline:
             short.append(self._polisher.polish(ranked[0], self._hard))
@@ -111,7 +112,7 @@ class Finish:
             if now() >= self._deadline:
                 break
             rivals = self._admitted([polisher.settle(simplify(each, polisher.idiom), sample)])
-            winner = next(iter(self._selection.ranked([best, *rivals])))
+            winner = self.ranked([best, *rivals])[0]
             is_plainer = Makeup.of(winner).n_curved_nodes < Makeup.of(best).n_curved_nodes
             if is_plainer or judge.misfit(winner) < judge.misfit(best) - _CLEAR_GAIN:
                 return [winner, *self._straightened(winner)]

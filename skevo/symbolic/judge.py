@@ -82,7 +82,7 @@ class Judge:
             self._beyond = np.column_stack(
                 [1e-3 * np.median(sample.X, axis=1), 10 * sample.X.max(axis=1)]
             )
-        self.predictions = cache(lambda formula: evaluate(formula, sample.X))
+        self.predictions = cache(partial(evaluate, X=sample.X))
         self.error = cache(partial(self._error, yardstick))
         self._search_error = cache(partial(self._error, self._yardstick))
         self.noise_and_deviance = cache(self._noise_and_deviance)

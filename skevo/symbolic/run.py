@@ -1,11 +1,10 @@
 """One fit of a tree regressor: the strategies take turns, and then a formula is selected."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skevo.base.fitted import Fitted
 from skevo.formulas.curve import Curve
@@ -20,7 +19,7 @@ from skevo.symbolic.front import Front
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies import all_strategies
-from skevo.symbolic.strategies.strategy import Strategy
+from skevo.symbolic.strategies.strategy import Emigrants, Strategy
 from skevo.symbolic.strategies.views import views_of
 from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
@@ -36,7 +35,7 @@ _PATIENCE_PER_NODE, _SHORT_ENOUGH = 3, 10
 
 
 class FormulaRun:
-    """Implements `skevo.base.protocols.Run`."""
+    """Implements `skevo.symbolic.islands.Island`."""
 
     def __init__(self, rows: TrainingRows, texts: list[str], settings: TreeSettings, seed: int):
         self._rows, self._texts, self._settings = rows, texts, settings
@@ -55,7 +54,7 @@ class FormulaRun:
         self._best_standing = math.inf
         self._found: list[Formula] = []  # These are candidates beside those of the strategies.
         self._checked_records = {math.inf}
-        self._generation, self._earlier_evaluations = 0, 0
+        self._generation = 0
         self._best_loss = self._last_generation = math.inf
         self._hard = np.empty(0, np.int64)
         self._hurried_sample = rows.head(HURRIED_ROWS)
@@ -63,7 +62,12 @@ class FormulaRun:
 
     @property
     def n_evaluations(self) -> int:
-        return self._earlier_evaluations + sum(each.n_evaluations for each in self._strategies)
+        return sum(each.n_evaluations for each in self._strategies)
+
+    @property
+    def standing(self) -> tuple[float, ...]:
+        is_inexact = self._last_generation == math.inf
+        return is_inexact, self._best_standing, self._best_loss
 
     def start_from(self, formula: Formula) -> None:
         """Take a user's formula as a seed and, with its numbers refitted, as a candidate."""
@@ -83,17 +87,16 @@ class FormulaRun:
             for each in self._given[-2:]:
                 strategy.add_formula(each)
 
-    def resume(self, previous: Fitted) -> None:
+    def resume(self, previous: Fitted, population: State) -> None:
         """Go on from an earlier fit. Its trees are scored anew, as the rows may be others."""
         front = previous.model
         assert isinstance(front, Front)
-        self._earlier_evaluations = previous.n_evaluations
         share = self._yardstick.unexplained(front.entry.formula, self._rows.as_predicted())
         are_same_rows = math.isclose(self._yardstick.in_units(share), front.entry.loss)
         if are_same_rows:
             self._best_loss = float(previous.history["best_loss"].iloc[-1])
         found = [self._without_guards(entry.formula) for entry in front.entries]
-        self.go_on_from(found, previous.population, len(previous.history))
+        self.go_on_from(found, population, len(previous.history))
 
     def go_on_from(self, found: list[Formula], population: State, generation: int) -> None:
         self._found, self._generation = self._found + found, generation
@@ -125,14 +128,22 @@ class FormulaRun:
             self._look_for_hard_rows(leader.best_formula())
         return {"best_loss": self._best_loss, "mean_size": sizes.mean(), **evolution.rates}
 
-    def finish(self, seconds: float) -> Front:
-        return self._finish(seconds).front(self._found, self._strategies)
+    def emigrants(self) -> dict[str, Emigrants]:
+        return {each.name: each.emigrants() for each in self._strategies}
 
-    def best_formulas(self, seconds: float) -> list[Formula]:
-        return self._finish(seconds).ranked(self._found, self._strategies)
+    def welcome(self, emigrants: Sequence[dict[str, Emigrants]]) -> None:
+        for strategy in self._strategies:
+            strategy.welcome([each[strategy.name] for each in emigrants])
 
-    def records(self) -> dict[str, pd.DataFrame]:
-        return {}
+    def offers(self, seconds: float) -> list[Formula]:
+        """List the formulas of its front, the best first."""
+        finish = self._finish(seconds)
+        return finish.ranked(finish.shortlist(self._found, self._strategies))
+
+    def finish(self, seconds: float, offers: list[Formula] | None = None) -> Front:
+        finish = self._finish(seconds)
+        candidates = offers or finish.shortlist(self._found, self._strategies)
+        return finish.front(candidates, has_searched=bool(self._strategies))
 
     def checkpoint(self) -> Callable[[], State]:
         writers = {each.name: each.checkpoint(self._texts) for each in self._strategies}

@@ -59,12 +59,13 @@ def test_max_time_leaves_a_model(model, data):
 
 
 def test_ctrl_c_leaves_the_best_so_far_and_stops_an_outer_loop(model, data, monkeypatch):
-    def press_after_five(budget, generations_done, step_seconds, asked):
-        if generations_done == 5:
+    def press_after_five(budget, n_made, generation_seconds, asked):
+        if n_made == 5:
             signal.raise_signal(signal.SIGINT)
+        return 1
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(budget.Budget, "stop_reason", press_after_five)
+        patch.setattr(budget.Budget, "room", press_after_five)
         model.fit(*data)
     assert (model.stop_reason_, len(model.history_)) == ("interrupted", 5)
     assert model.score(*data) > 0.5

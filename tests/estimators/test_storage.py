@@ -164,7 +164,7 @@ def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
         for name, trees in raw["run"]["lanes"].items():
             assert len(population[name]) == len(trees["sizes"]["$array"])
     table, rows = prepare(Frame(X[stored.feature_names_in_]), y, None, stored._table)
-    run = stored._start(rows, table, 0, stored._fitted)
+    (run,) = stored._start(rows, table, 0, stored._fitted)._islands
     assert any(population.values())
     for strategy in run._strategies:
         linear_models = 2 * isinstance(strategy, TableStrategy)
@@ -268,7 +268,7 @@ def test_damage_is_named(path):
     for damaged, cause in [
         *((text[:length], "truncated") for length in range(0, len(text) - 1, len(text) // 20)),
         (text.replace('"seed": 0', '"seed": 5'), "edited"),
-        (text.replace('"version": 4', '"version": 5'), "version 5, by a newer skevo"),
+        (text.replace('"version": 5', '"version": 6'), "version 6, by a newer skevo"),
         ("[1, 2]", "not a skevo model"),
         ("[" * 100_000, "not JSON"),
         ("\x80\x04pickle", "not JSON"),
@@ -282,7 +282,7 @@ def test_damage_is_named(path):
 
 def test_a_newer_pickle_is_refused(model):
     with pytest.raises(ValueError, match="newer skevo"):
-        model.__setstate__(model.__getstate__() | {"version": 5})
+        model.__setstate__(model.__getstate__() | {"version": 6})
 
 
 JUNK = [None, True, -1, 0, 1, 3, 99, 2**31, 2**70, 0.5, -1e308, "", "add", "1/0", [], {}, [[0]]]

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,6 +21,7 @@ from sklearn.pipeline import Pipeline
 
 import skevo
 from skevo.kernels.threads import Threads
+from skevo.kernels.workers import Workers
 from skevo.search import NEAT, PORTS, XOR, RoyalTree, evolve, trials
 
 
@@ -118,10 +119,11 @@ def test_cross_validation_on_dask(model, data, on_dask):
 
 
 def test_a_fit_on_dask_does_not_take_a_thread_for_each_job_of_the_cluster(on_dask):
-    count = joblib.delayed(lambda n_jobs: Threads(n_jobs).count)
+    threads = joblib.delayed(lambda n_jobs: Threads(n_jobs).count)
+    workers = joblib.delayed(lambda: Workers(None, "processes").count)
     with on_dask():
-        counts = joblib.Parallel()([count(None), count(1), count(2)])
-    assert counts == [1, 1, min(2, joblib.cpu_count())]
+        counts = joblib.Parallel()([threads(None), threads(1), threads(2), workers()])
+    assert counts == [1, 1, min(2, joblib.cpu_count()), 1]
 
 
 def test_grid_search_on_dask_outlives_a_worker(models, data, on_dask, kill_a_worker):
@@ -138,6 +140,30 @@ def test_grid_search_on_dask_outlives_a_worker(models, data, on_dask, kill_a_wor
     with on_dask(scatter=[*data, *chain(*folds)]):
         assert_array_equal(search.fit(*data).cv_results_["mean_test_score"], serial)
     assert serial.min() > 0.5
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        skevo.PORTSRegressor(n_islands=3, population_size=40, generations=30, random_state=0),
+        skevo.NEATRegressor(n_runs=4, generations=30, random_state=0),
+    ],
+    ids=["islands", "members"],
+)
+def test_one_fit_on_dask_outlives_a_worker(model, data, on_dask, kill_a_worker, monkeypatch):
+    send, n_rounds = Workers.map, count()
+
+    def fatal(workers, function, items, shared=None):
+        """The worker dies in the second round, after it has had the table."""
+        if next(n_rounds) != 1:
+            return send(workers, function, items, shared)
+        return send(workers, lambda item: kill_a_worker() or function(item), items, shared)
+
+    serial = clone(model).fit(*data)
+    monkeypatch.setattr(Workers, "map", fatal)
+    with on_dask():
+        model.fit(*data)
+    assert model.to_python() == serial.to_python() and model.history_.equals(serial.history_)
 
 
 def test_a_python_fitness_on_dask_outlives_a_worker(on_dask, kill_a_worker):

@@ -4,16 +4,19 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skevo.base.fitted import Fitted
+from skevo.base.protocols import History
 from skevo.intervals import calibrate
 from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
+from skevo.kernels.workers import Workers
 from skevo.losses import Loss
 from skevo.neat.learning.averaging import average
 from skevo.neat.learning.bags import Bagging
@@ -23,11 +26,11 @@ from skevo.neat.learning.evaluation import Buffers, new_buffers
 from skevo.neat.learning.founders import Ridge
 from skevo.neat.learning.last_pass import LastPass, Mixture, last_pass_size
 from skevo.neat.learning.limits import find_limits
-from skevo.neat.learning.member import Member
+from skevo.neat.learning.member import Member, Report
 from skevo.neat.learning.offset import best_offset
 from skevo.neat.learning.preparation import prepare, rejoin
 from skevo.neat.learning.samples import RowBlocks
-from skevo.neat.learning.validation import Validation
+from skevo.neat.learning.validation import Validation, residuals_of
 from skevo.neat.network import NO_LIMITS, Network
 from skevo.networks.activations import IDENTITY, LOGISTIC
 from skevo.networks.genome import Genes
@@ -80,6 +83,7 @@ class Ensemble:
         loss: Loss,
         seed: int,
         fitted: Fitted | None,
+        workers: Workers,
     ) -> None:
         """Start on rows whose features `texts` names, or go on from an earlier fit."""
         started, previous = now(), None
@@ -91,7 +95,7 @@ class Ensemble:
         if ridge is not None:
             settings = settings._replace(linear_penalty=ridge.alpha / max(ridge.error, _EXACT_LOSS))
         self._rows, self._scaling, self._settings, self._loss = rows, scaling, settings, loss
-        self._texts, self._pool = texts, pool
+        self._texts, self._pool, self._workers = texts, pool, workers
         self._limits = find_limits(rows.y, ridge.error, loss.is_logged) if ridge else NO_LIMITS
         self._linear_error = min(ridge.error, 1.0) if ridge else 1.0
         self._is_constant = bool((loss.response(rows.y) == scaling.centre[-1]).all())
@@ -106,7 +110,8 @@ class Ensemble:
         for index, is_out in enumerate(out_of_bag):
             bag = self._sample(index, ~is_out)
             population = previous.populations[index] if previous else self._found(bag, ridge, rng)
-            self._members.append(Member(population, bag, settings, loss, derive_key(seed, index)))
+            judging, key = self._validation.samples[index], derive_key(seed, index)
+            self._members.append(Member(population, bag, judging, settings, loss, key))
 
         self._buffers: list[Buffers] = []
         self._best: list[Genes] = []
@@ -132,24 +137,11 @@ class Ensemble:
             preparing + _LAST_PASS_SHARE * evolving if wants_rules and evolving > preparing else 0.0
         )
 
-    def step(self, threads: Threads) -> dict[str, float]:
-        started = now()
-        self._advance(threads)
-        self._step_seconds.append(now() - started)
-        loss = self._validation.loss()
-        self._stale += 1
-        if not self._best or (loss < self._best_loss and not self._is_luck()):
-            self._keep([member.population.champion.copy() for member in self._members], loss)
-        species = [member.population.living_species for member in self._members]
-        self._note_sizes(species)
-        self._generation += 1
-        spread = 0.0 if self._is_constant else float(self._scaling.scale[-1])
-        return {
-            "best_loss": self._loss.in_units(self._best_loss, spread),
-            "loss": self._loss.in_units(loss, spread),
-            "n_species": sum(map(len, species)) / len(species),
-            "largest_species": sum(each["n_individuals"].max() for each in species) / len(species),
-        }
+    def advance(self, threads: Threads, most: int) -> History:
+        """The first generation is made here, so that no worker has to compile."""
+        if self._step_seconds and min(self._workers.count, len(self._members)) > 1:
+            return self._advance_on_workers(min(most, self._settings.patience - self._stale))
+        return [self._judge(self._advance_on_threads(threads))]
 
     def finish(self, seconds: float) -> Network:
         """Average the best champions, after a last pass for as long as `seconds` last."""
@@ -212,8 +204,8 @@ class Ensemble:
         self._species_sizes = [species_sizes(fitted).to_numpy()]
         assert isinstance(fitted.model, Network)
         self._limits = self._limits.union(fitted.model.limits)
-        for index, genome in enumerate(previous.best):
-            self._validation.observe(index, genome, self._buffers_for(1)[0])
+        judge = partial(residuals_of, buffers=self._buffers_for(1)[0])
+        self._validation.observe(map(judge, previous.best, self._validation.samples))
         self._keep(previous.best, self._validation.loss())
         if not math.isclose(self._best_loss, previous.best_loss, rel_tol=_SAME_LOSS):
             # The rows have changed, so earlier fitness is no longer a mark to beat.
@@ -245,27 +237,60 @@ class Ensemble:
                 return False
         return True
 
-    def _advance(self, threads: Threads) -> None:
+    def _judge(self, reports: Sequence[Report]) -> dict[str, float]:
+        """Take in a generation of every member, and give its row of the history."""
+        self._step_seconds.append(sum(each.seconds for each in reports))
+        self.n_evaluations += sum(each.n_scored for each in reports)
+        self._validation.observe(each.residuals for each in reports)
+        loss = self._validation.loss()
+        self._stale += 1
+        if not self._best or (loss < self._best_loss and not self._is_luck()):
+            self._keep([each.champion for each in reports], loss)
+        species = [each.species for each in reports]
+        self._note_sizes(species)
+        self._generation += 1
+        spread = 0.0 if self._is_constant else float(self._scaling.scale[-1])
+        return {
+            "best_loss": self._loss.in_units(self._best_loss, spread),
+            "loss": self._loss.in_units(loss, spread),
+            "n_species": sum(map(len, species)) / len(species),
+            "largest_species": sum(each["n_individuals"].max() for each in species) / len(species),
+            "n_evaluations": self.n_evaluations,
+        }
+
+    def _advance_on_workers(self, n_generations: int) -> History:
+        generations = range(self._generation, self._generation + n_generations)
+        results, rows = self._evolved(generations), []
+        for reports in zip(*(reports for _, reports in results), strict=True):
+            if not self.stop_reason:
+                rows.append(self._judge(reports))
+        if len(rows) < n_generations:  # A warm start goes on from where the history ends.
+            results = self._evolved(generations[: len(rows)])
+        for member, (population, _) in zip(self._members, results, strict=True):
+            member.population = population
+        return rows
+
+    def _evolved(self, generations: range) -> list[tuple[Population, list[Report]]]:
+        task = partial(Member.advance_alone, generations=generations)
+        return self._workers.map(task, self._members)
+
+    def _advance_on_threads(self, threads: Threads) -> list[Report]:
         """Let the threads share the members if there are enough, and else each one's genomes."""
         buffers, members = self._buffers_for(threads.count), self._members
-        n_scored = [0] * len(members)
         if not self._step_seconds:
             members[0].compile_kernels(buffers[0])
-
-        def advance(indices: range, helpers: Threads, own: Sequence[Buffers]) -> None:
-            for index in indices:
-                n_scored[index] = members[index].advance(self._generation, helpers, own)
-                self._validation.observe(index, members[index].population.champion, own[0])
+        if not len(members) >= threads.count > 1:
+            return [member.advance(self._generation, threads, buffers) for member in members]
+        reports: dict[int, Report] = {}
 
         def task(worker: int, start: int, stop: int) -> None:
-            with Threads(1) as alone:
-                advance(range(start, stop), alone, [buffers[worker]])
+            with Threads() as alone:
+                for index in range(start, stop):
+                    own = [buffers[worker]]
+                    reports[index] = members[index].advance(self._generation, alone, own)
 
-        if len(members) >= threads.count > 1:
-            threads.share(task, len(members), len(members) * members[0].work)
-        else:
-            advance(range(len(members)), threads, buffers)
-        self.n_evaluations += sum(n_scored)
+        threads.share(task, len(members), len(members) * members[0].work)
+        return [reports[index] for index in range(len(members))]
 
     def _buffers_for(self, n_threads: int) -> list[Buffers]:
         while len(self._buffers) < n_threads:

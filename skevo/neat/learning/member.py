@@ -2,31 +2,62 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from skevo.kernels.arrays import Floats
+from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.kernels.together import compiled_together, expect
 from skevo.losses import Loss
-from skevo.neat.learning.evaluation import Buffers, reweighted_for, score_all
+from skevo.neat.learning.evaluation import Buffers, new_buffers, reweighted_for, score_all
 from skevo.neat.learning.growth import grow_all
 from skevo.neat.learning.samples import RowBlocks
 from skevo.neat.learning.training import train_champions
-from skevo.networks.population import Genomes, Population
+from skevo.neat.learning.validation import residuals_of
+from skevo.networks.genome import Genes
+from skevo.networks.population import Genomes, Population, Records
 from skevo.networks.reproduction import breed, reproduce
 from skevo.networks.settings import NEATSettings
 from skevo.networks.species import form_species, record_generation
+
+
+class Report(NamedTuple):
+    """What the ensemble needs to know of one member's generation."""
+
+    champion: Genes
+    residuals: Floats  # These are the champion's, on the rows that judge it.
+    species: Records
+    n_scored: int
+    seconds: float
 
 
 @dataclass(eq=False)
 class Member:
     population: Population
     bag: RowBlocks
+    judging: RowBlocks  # These rows are out of its bag, if any are.
     settings: NEATSettings
     loss: Loss
     seed: int
 
-    def advance(self, generation: int, threads: Threads, buffers: Sequence[Buffers]) -> int:
-        """Make and judge a generation, and return how many genomes were scored."""
+    def advance(self, generation: int, threads: Threads, buffers: Sequence[Buffers]) -> Report:
+        started = now()
+        n_scored = self._make(generation, threads, buffers)
+        champion, species = self.population.champion.copy(), self.population.living_species.copy()
+        residuals = residuals_of(champion, self.judging, buffers[0])
+        return Report(champion, residuals, species, n_scored, now() - started)
+
+    def advance_alone(self, generations: range) -> tuple[Population, list[Report]]:
+        """Make several generations, as a worker's task."""
+        n_blocks = max(len(self.bag.target), len(self.judging.target))
+        buffers = [new_buffers(self.settings, n_blocks)]
+        with Threads() as threads:
+            reports = [self.advance(generation, threads, buffers) for generation in generations]
+        return self.population, reports
+
+    def _make(self, generation: int, threads: Threads, buffers: Sequence[Buffers]) -> int:
+        """Make and score a generation, and return how many genomes were scored."""
         settings, n_scored = self.settings, self.settings.population_size
         sample = reweighted_for(self.population.champion, self.bag, self.loss, buffers[0])
         if generation > 0:

@@ -1,13 +1,15 @@
 """The out-of-bag loss: that of the ensemble, judged on each row by the members that left it out."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
-from skevo.kernels.arrays import Doubles
+from skevo.kernels.arrays import Doubles, Floats
 from skevo.losses import Loss
 from skevo.neat.learning.calibrating import HeldOut
 from skevo.neat.learning.evaluation import Buffers, score
-from skevo.neat.learning.samples import Pool
+from skevo.neat.learning.samples import Pool, RowBlocks
 from skevo.networks.genome import Genes
 
 # On a handful of rows, chance could correct the loss to nothing, so it keeps at least this share.
@@ -16,6 +18,11 @@ _LEAST_SHARE = 0.1
 # Luck alone lowers the total out-of-bag loss by about this many median rows' losses. Under normal
 # noise, that is what AIC charges for one parameter.
 _CHANCE_GAIN = 4
+
+
+def residuals_of(genome: Genes, sample: RowBlocks, buffers: Buffers) -> Floats:
+    score(genome, sample, buffers)
+    return buffers.residuals.ravel()[: sample.n_rows].copy()
 
 
 class Validation:
@@ -32,7 +39,6 @@ class Validation:
             pool.sample(chosen[at], weight[at]) for at in np.split(self._positions, starts)
         ]
         self._residuals = np.zeros(len(members))
-        self._residuals_of = np.split(self._residuals, starts)
         self._loss, self._weight = loss, weight / weight.sum()
         self._y = pool.targets(chosen)
         self._n_judges = n_judges = np.bincount(self._positions)
@@ -40,11 +46,9 @@ class Validation:
         # share of its fall from 1 to k.
         self._further = self._weight * (1 - n_judges / len(judges)) / np.maximum(n_judges - 1, 1)
 
-    def observe(self, member: int, genome: Genes, buffers: Buffers) -> None:
-        """Let `genome` stand for one member from now on."""
-        sample = self.samples[member]
-        score(genome, sample, buffers)
-        self._residuals_of[member][:] = buffers.residuals.ravel()[: sample.n_rows]
+    def observe(self, residuals: Iterable[Floats]) -> None:
+        """Take each member's residuals on its sample."""
+        self._residuals = np.concatenate(list(residuals), dtype=float)
 
     def held_out(self) -> HeldOut:
         """Give each observation's mean prediction by its judges."""

@@ -7,8 +7,13 @@ their redesigns. A new format adds a module here, and its `upgrade` to `_UPGRADE
 from skevo.storage.migrations import format_1, format_2
 from skevo.storage.state import State, read_integer, read_state
 
-# Format 4 only added kinds of model, which no earlier release can read.
-_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade, 3: lambda state, defaults: state}
+
+def _unchanged(state: State, defaults: State) -> State:
+    """Format 4 only added kinds of model, and format 5 the populations of further islands."""
+    return state
+
+
+_UPGRADES = {1: format_1.upgrade, 2: format_2.upgrade, 3: _unchanged, 4: _unchanged}
 FORMAT_VERSION = len(_UPGRADES) + 1
 
 

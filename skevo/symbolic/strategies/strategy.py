@@ -5,7 +5,8 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import ClassVar, Self
+from operator import attrgetter
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -27,8 +28,17 @@ from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, POW, SQUARE, De
 
 # Random trees are ramped up to this depth, as in the PORTS paper's regression.
 INITIAL_DEPTH = 4
+# An island sends so many of its best trees to the others. It is a rule of thumb.
+_EMIGRANTS = 4
 # So many digits give back the very same float32.
 _FLOAT32_DIGITS = 9
+
+
+class Emigrants(NamedTuple):
+    """What a strategy sends to its like on the other islands."""
+
+    score: tuple[float, float]  # The island with the lowest has the best trees.
+    trees: list[Nodes]
 
 
 class Strategy(Objective):
@@ -76,6 +86,15 @@ class Strategy(Objective):
 
     def learn_from(self, peers: Sequence["Strategy"]) -> None:
         """Take over what the others have found, before a generation."""
+
+    def emigrants(self) -> Emigrants:
+        return Emigrants(
+            (self.standing.score, self.evolution.record), self.archive.front()[-_EMIGRANTS:]
+        )
+
+    def welcome(self, emigrants: Sequence[Emigrants]) -> None:
+        """Take in the trees of the best other island."""
+        self.evolution.immigrants = min(emigrants, key=attrgetter("score")).trees
 
     def own_loss(self) -> float | None:
         """Give the best tree's loss in the user's units, if its score already tells that."""

@@ -44,7 +44,13 @@ class _Candidate(NamedTuple):
 class Candidates:
     """Each one is defined on the sample, and keeps to the size, the units and the trends."""
 
-    def __init__(self, template: Template, rows: TrainingRows, settings: TreeSettings) -> None:
+    def __init__(
+        self,
+        template: Template,
+        rows: TrainingRows,
+        settings: TreeSettings,
+        sample: TrainingRows | None = None,
+    ) -> None:
         if (size := template.size_with(1)) > settings.max_size:
             raise ValueError(f"The template has {size} nodes, and max_size is {settings.max_size}.")
         if settings.units:
@@ -53,21 +59,19 @@ class Candidates:
         self.yardstick = Yardstick.of(rows, settings.loss)
         self.polisher = Polisher.of(rows, self.yardstick, settings)
         self._constraints = Constraints(settings, rows, _MOST_BOXES)
-        self.sample = self.polisher.sample(extreme_rows(rows))
+        self.sample = sample or self.polisher.sample(extreme_rows(rows))
         self._known: dict[Formula, _Candidate] = {}
         self._selection = self._selection_on(self.sample)
 
     def __len__(self) -> int:
         return len(self._known)
 
-    def refit(self, filling: Filling, rows: TrainingRows | None = None) -> Filling:
+    def refit(self, filling: Filling) -> Filling:
         """Fit the named constants and, unless there are many, the parts' numbers."""
-        return self.fitted(self._curve(filling), rows)
+        return self.fitted(self._curve(filling))
 
-    def fitted(
-        self, filled: FilledCurve, rows: TrainingRows | None = None, effort: Effort = THOROUGH
-    ) -> Filling:
-        return filled.filling(self.polisher.refit(filled.curve, rows or self.sample, effort).values)
+    def fitted(self, filled: FilledCurve, effort: Effort = THOROUGH) -> Filling:
+        return filled.filling(self.polisher.refit(filled.curve, self.sample, effort).values)
 
     def without_outliers(self, filling: Filling) -> Filling:
         """Refit from the least absolute error, as outliers hide by pulling a fit to them."""
@@ -107,6 +111,9 @@ class Candidates:
     def best(self) -> Filling:
         return self._known[next(iter(self._ranked()))].filling
 
+    def ranked(self) -> list[Filling]:
+        return [self._known[each].filling for each in self._ranked()] if self._known else []
+
     def standing(self) -> tuple[float, float, bool]:
         """Give the best one's criterion and its loss, and tell if it is exact."""
         (formula, score), judge = next(iter(self._ranked().items())), self._selection.judge
@@ -120,17 +127,15 @@ class Candidates:
 
         The user's `start` is fitted again too, as the sample may have missed what it aims at.
         """
-        if self.sample is not self._rows:
-            rows = stratified_sample(self._rows, n_rows, extreme_rows(self._rows))
-            best = [self._known[each].filling for each in self._ranked()] if self._known else []
-            fillings = [start, *best] if start else best
-            self._known = {}
-            self._selection = self._selection_on(rows)
-            for index, filling in enumerate(fillings):
-                is_due = index <= bool(start) or not self._known or now() < deadline
-                if is_due and not self.add(self.refit(filling, rows), may_bend=not self._known):
-                    self.add(filling)
-        return self._selection.front(self._ranked(), deadline)
+        if self.sample is self._rows:
+            return self._selection.front(self._ranked(), deadline)
+        rows = stratified_sample(self._rows, n_rows, extreme_rows(self._rows))
+        final = Candidates(self._template, self._rows, self._settings, rows)
+        for index, filling in enumerate([start, *self.ranked()] if start else self.ranked()):
+            is_due = index <= bool(start) or not len(final) or now() < deadline
+            if is_due and not final.add(final.refit(filling), may_bend=not len(final)):
+                final.add(filling)
+        return final._selection.front(final._ranked(), deadline)
 
     def _reported(self, filling: Filling) -> Curve:
         """Make the curve that users see. A factor of 1 that units need goes within a part."""
@@ -161,11 +166,11 @@ class Candidates:
         return {next(each for each in deviances if deviances[each] <= least + _TIE): 0.0}
 
     def _selection_on(self, sample: TrainingRows) -> Selection:
-        def curve_of(formula: Formula) -> Curve:
-            return self._known[formula].curve
-
-        given = () if self._template.parts else self._known
+        given, curve_of = () if self._template.parts else self._known, self._known_curve
         return Selection(self._rows, sample, self.yardstick, self._settings, given, None, curve_of)
+
+    def _known_curve(self, formula: Formula) -> Curve:
+        return self._known[formula].curve
 
 
 def _is_one(value: float) -> bool:

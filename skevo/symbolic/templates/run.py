@@ -1,12 +1,11 @@
 """One fit of a template: its constants are found, and then its parts evolve in epochs."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from skevo.base.fitted import Fitted
 from skevo.formulas.algebra import simplify
@@ -46,7 +45,7 @@ _PROGRESS = 1.0
 
 
 class TemplateRun:
-    """Implements `skevo.base.protocols.Run`."""
+    """Implements `skevo.symbolic.islands.Island`."""
 
     def __init__(self, template: Template, rows: TrainingRows, settings: TreeSettings, seed: int):
         self._template, self._rows, self._settings, self._seed = template, rows, settings, seed
@@ -64,10 +63,13 @@ class TemplateRun:
         own = self._search.n_evaluations + sum(run.n_evaluations for run in self._parts.values())
         return self._earlier_evaluations + own
 
-    def resume(self, previous: Fitted) -> None:
+    @property
+    def standing(self) -> tuple[float, ...]:
+        return self._record, self._best_loss
+
+    def resume(self, previous: Fitted, state: State) -> None:
         """Go on from an earlier fit, if that had the same form."""
-        self._generation, self._earlier_evaluations = len(previous.history), previous.n_evaluations
-        template, state = self._template, previous.population
+        self._generation, template = len(previous.history), self._template
         if state.get("template") != template.source.text:
             return
         values = read_array(state, "values", np.float64, [len(template.names)])
@@ -101,12 +103,26 @@ class TemplateRun:
         self._generation += 1
         return {"best_loss": self._best_loss, "mean_size": float(self._template.form.size)}
 
-    def finish(self, seconds: float) -> Front:
-        deadline = now() + max(seconds, GRACE_SECONDS)
+    def emigrants(self) -> list[Filling]:
+        return self._candidates.ranked()[:1]
+
+    def welcome(self, emigrants: Sequence[list[Filling]]) -> None:
+        """If its neighbour's best filling is the better, the next epoch starts from that."""
+        if self._parts:
+            for filling in emigrants[0]:
+                self._candidates.add(filling)
+
+    def offers(self, seconds: float) -> list[Filling]:
         if self._present is None:
-            self._take_optima(deadline)
+            self._take_optima(now() + max(seconds, GRACE_SECONDS))
         elif self._parts:
             self._harvest(self._present, seconds, _OFFERED_AT_END)
+        return self._candidates.ranked()
+
+    def finish(self, seconds: float, offers: list[Filling] | None = None) -> Front:
+        deadline = now() + max(seconds, GRACE_SECONDS)
+        for filling in offers or self.offers(seconds):
+            self._candidates.add(filling)
         starts = self._template.starts
         is_complete = len(starts) and not np.isnan(starts).any() and not self._template.parts
         n_rows = HURRIED_ROWS if seconds < SHORT_TIME else len(self._rows.y)
@@ -114,10 +130,9 @@ class TemplateRun:
             n_rows, deadline, Filling(starts, {}) if is_complete else None
         )
 
-    def records(self) -> dict[str, pd.DataFrame]:
-        return {}
-
     def checkpoint(self) -> Callable[[], State]:
+        if not len(self._candidates):  # Time ran out before this island could offer any.
+            return dict
         writers = {name: run.checkpoint() for name, run in self._parts.items()}
         (values, bodies), earlier = self._candidates.best(), self._populations
         texts = {
@@ -148,7 +163,7 @@ class TemplateRun:
     def _look_for_constants(self) -> None:
         search = self._search
         search.step(np.random.default_rng(derive_key(self._seed, self._generation)))
-        if len(search.errors) and not self._template.parts:
+        if len(search.errors):
             self._best_loss = self._candidates.yardstick.in_units(search.errors[0])
         if search.is_done and not self._template.parts:
             self.stop_reason = "converged"
@@ -204,7 +219,7 @@ class TemplateRun:
         """Try the parts' best formulas together, and then each other one beside the best so far."""
         candidates, deadline, offers = self._candidates, now() + max(seconds, GRACE_SECONDS), {}
         for name, run in self._parts.items():
-            offers[name] = run.best_formulas(min(seconds, deadline - now()))[:n_offered]
+            offers[name] = run.offers(min(seconds, deadline - now()))[:n_offered]
         self._try(Filling(present.values, {name: each[0] for name, each in offers.items()}), True)
         for name, formulas in offers.items():
             bodies = present.bodies if len(offers) == 1 else candidates.best().bodies

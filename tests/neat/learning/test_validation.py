@@ -1,10 +1,12 @@
+from itertools import repeat
+
 import numpy as np
 import pytest
 
 from skevo.losses import LOSSES
 from skevo.neat.learning.evaluation import new_buffers
 from skevo.neat.learning.samples import Pool
-from skevo.neat.learning.validation import Validation
+from skevo.neat.learning.validation import Validation, residuals_of
 from skevo.networks.genome import OUTPUT
 from skevo.tables.scaling import Scaling
 
@@ -14,9 +16,9 @@ Y = np.linspace(-1, 3, 100)
 def loss_of_constants(kit, constants, out_of_bag, loss="squared_error"):
     pool = Pool(kit.rows(Y), np.zeros(0, np.uint64), Scaling.of([0, 0], 1), LOSSES[loss])
     validation = Validation(pool, np.array(out_of_bag), 100, LOSSES[loss])
-    for member, constant in enumerate(constants):
-        genome = kit.genome([(0, OUTPUT, constant, "identity")], 2)
-        validation.observe(member, genome, new_buffers(kit.settings(1), 2))
+    genomes = [kit.genome([(0, OUTPUT, constant, "identity")], 2) for constant in constants]
+    buffers = repeat(new_buffers(kit.settings(1), 2))
+    validation.observe(map(residuals_of, genomes, validation.samples, buffers))
     return validation.loss()
 
 

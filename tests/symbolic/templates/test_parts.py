@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from skevo import PORTSRegressor
 from skevo.formulas.definitions import define
 from skevo.losses import read_loss
+from skevo.symbolic.templates.candidates import Candidates
 from skevo.symbolic.templates.template import read_template
 
 
@@ -93,3 +94,20 @@ def test_any_text_is_read_or_refused_by_a_value_error(two_columns, text):
 def two_columns(table):
     X = table("a b")
     return PORTSRegressor(template="a").fit(X, X.a)._table
+
+
+def test_an_interrupt_in_the_last_refit_keeps_the_model(monkeypatch):
+    X = np.random.default_rng(0).uniform(1, 3, (3000, 2))
+    y, refit, raised = 2 * X[:, 0] + X[:, 1] ** 2, Candidates.refit, []
+
+    def interrupted(candidates, filling):
+        if len(candidates.sample.y) == len(y) and not raised:
+            raised.append(None)
+            raise KeyboardInterrupt
+        return refit(candidates, filling)
+
+    monkeypatch.setattr(Candidates, "refit", interrupted)
+    model = PORTSRegressor(template="{a}*x0 + {f}(x1)", random_state=0)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    assert model.score(X, y) > 0.9999 and np.isfinite(model.history_["best_loss"]).all()

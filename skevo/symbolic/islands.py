@@ -1,0 +1,171 @@
+"""The island model: several runs of one fit, which exchange their best trees between epochs.
+
+Epochs end at fixed generations, so the result is the same however the runs are sent to workers.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, cycle
+from operator import attrgetter
+from statistics import fmean
+from typing import Any, Protocol
+
+import pandas as pd
+
+from skevo.base.fitted import Fitted
+from skevo.base.protocols import History
+from skevo.kernels.clock import now
+from skevo.kernels.threads import Threads
+from skevo.kernels.workers import Workers
+from skevo.storage.state import State, read_list
+from skevo.symbolic.front import Front
+from skevo.tables.rows import TrainingRows
+
+MOST_ISLANDS = 1024
+# At the defaults, an island was measured to take about this much memory.
+BYTES_PER_ISLAND = 30e6
+
+# These are rules of thumb.
+# The first epoch has so many generations. Each later one is as long as all before it, up to the
+# limit, so an exact law soon ends the search, and a long search is seldom held up.
+_FIRST_EPOCH, _LONGEST_EPOCH = 25, 200
+# An island takes about so many seconds to offer its formulas, and the offers get this share of the
+# time for finishing.
+_OFFER_SECONDS, _OFFERS_SHARE = 0.25, 0.7
+
+
+class Island(Protocol):
+    """A run of a search or of a template. It pickles whole, but for its scratch memory."""
+
+    stop_reason: str | None
+
+    @property
+    def n_evaluations(self) -> int:
+        """The trees scored in this call of `fit`."""
+
+    @property
+    def standing(self) -> tuple[float, ...]:
+        """How good its best formula is, beside those of other islands. Lower is better."""
+
+    def resume(self, previous: Fitted, population: State) -> None: ...
+
+    def step(self, threads: Threads) -> dict[str, Any]:
+        """Make and score one generation, well within a second, and give its row of `history_`."""
+
+    def emigrants(self) -> Any: ...
+
+    def welcome(self, emigrants: Sequence[Any]) -> None:
+        """Take in some of the other islands' emigrants, which come in the order of a ring."""
+
+    def offers(self, seconds: float) -> list[Any]:
+        """Give its best formulas, polished while time lasts."""
+
+    def finish(self, seconds: float, offers: list[Any] | None = None) -> Front:
+        """Select among the `offers` of all islands, or else among its own formulas."""
+
+    def checkpoint(self) -> Callable[[], State]: ...
+
+
+class Archipelago:
+    """Implements `skevo.base.protocols.Run`, with one island or many on the same rows."""
+
+    def __init__(
+        self, islands: list[Island], rows: TrainingRows, workers: Workers, previous: Fitted | None
+    ) -> None:
+        self._islands, self._rows, self._workers = islands, rows, workers
+        self._latest: dict[int, dict[str, Any]] = {}  # This is each island's last row of history.
+        self._generation, self._epoch_end = 0, _FIRST_EPOCH
+        self._earlier_evaluations = previous.n_evaluations if previous else 0
+        self.stop_reason: str | None = None
+        if previous:
+            first = previous.population
+            others = read_list(first, "other_islands", dict) if "other_islands" in first else []
+            for island, population in zip(islands, cycle([first, *others])):
+                island.resume(previous, population)
+
+    @property
+    def n_evaluations(self) -> int:
+        return self._earlier_evaluations + sum(each.n_evaluations for each in self._islands)
+
+    @property
+    def finishing_seconds(self) -> float:
+        return 0.0 if len(self._islands) == 1 else 2 * _OFFER_SECONDS / _OFFERS_SHARE
+
+    def advance(self, threads: Threads, most: int) -> History:
+        """The first generation is made here, so that no worker has to compile."""
+        active = [at for at, each in enumerate(self._islands) if not self._has_stopped(at)]
+        islands = [self._islands[at] for at in active]
+        if self._generation and min(self._workers.count, len(active)) > 1:
+            task = partial(_evolved_alone, min(most, self._epoch_end - self._generation))
+            results = self._workers.map(task, islands, self._rows)
+        else:
+            results = [(island, [_stepped(island, threads)]) for island in islands]
+        rows = []
+        for made in range(max(len(own) for _, own in results)):
+            for at, (island, own) in zip(active, results, strict=True):
+                self._islands[at], self._latest[at] = island, own[min(made, len(own) - 1)]
+            rows.append(self._merged_row())
+        self._generation += len(rows)
+        self._review()
+        return rows
+
+    def finish(self, seconds: float) -> Front:
+        """Select among the offers of as many islands as there is time for, the best first."""
+        islands = self._islands = sorted(self._islands, key=attrgetter("standing"))
+        deadline, n_workers = now() + seconds, self._workers.count
+        n_rounds = int(min(_OFFERS_SHARE * seconds / _OFFER_SECONDS, len(islands)))
+        asked = islands[: n_rounds * n_workers]
+        if len(asked) <= 1:
+            return islands[0].finish(seconds)
+        task = partial(_with_offers, _OFFERS_SHARE * seconds / math.ceil(len(asked) / n_workers))
+        results = self._workers.map(task, asked, self._rows) if n_workers > 1 else map(task, asked)
+        islands[: len(asked)], offers = zip(*results, strict=True)
+        return islands[0].finish(max(deadline - now(), 0.0), list(chain(*offers)))
+
+    def records(self) -> dict[str, pd.DataFrame]:
+        return {}
+
+    def checkpoint(self) -> Callable[[], State]:
+        first, *others = (island.checkpoint() for island in self._islands)
+        if not others:
+            return first
+        return lambda: first() | {"other_islands": [write() for write in others]}
+
+    def _has_stopped(self, at: int) -> bool:
+        return at in self._latest and bool(self._islands[at].stop_reason)
+
+    def _merged_row(self) -> dict[str, Any]:
+        """Give the lowest loss of any island, all their evaluations, and the means of the rest."""
+        rows = list(self._latest.values())
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: fmean(row[name] for row in rows if name in row) for name in names} | {
+            "best_loss": min(row["best_loss"] for row in rows),
+            "n_evaluations": self._earlier_evaluations + sum(row["n_evaluations"] for row in rows),
+        }
+
+    def _review(self) -> None:
+        """Stop once all islands have. After an epoch, stop if one is exact, or else migrate."""
+        reasons = [each.stop_reason for each in self._islands]
+        is_epoch_over = self._generation == self._epoch_end
+        if all(reasons) or (is_epoch_over and "exact_fit" in reasons):
+            self.stop_reason = "exact_fit" if "exact_fit" in reasons else reasons[0]
+        elif is_epoch_over:
+            self._epoch_end += min(self._epoch_end, _LONGEST_EPOCH)
+            emigrants = [each.emigrants() for each in self._islands] if len(reasons) > 1 else []
+            for at, island in enumerate(self._islands[: len(emigrants)]):
+                island.welcome(emigrants[at + 1 :] + emigrants[:at])
+
+
+def _stepped(island: Island, threads: Threads) -> dict[str, Any]:
+    return island.step(threads) | {"n_evaluations": island.n_evaluations}
+
+
+def _evolved_alone(n_generations: int, island: Island) -> tuple[Island, History]:
+    with Threads() as threads:
+        rows = [_stepped(island, threads) for _ in range(n_generations) if not island.stop_reason]
+    return island, rows
+
+
+def _with_offers(seconds: float, island: Island) -> tuple[Island, list[Any]]:
+    return island, island.offers(seconds)

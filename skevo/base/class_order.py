@@ -11,25 +11,31 @@ from scipy.stats import rankdata
 from skevo.kernels.arrays import Doubles
 from skevo.tables.rows import TrainingRows
 from skevo.tables.statistics import mean_and_spread
+from skevo.tables.table import Table
 
-# So many rows and features are consulted, as a rule of thumb.
-_ROWS, _FEATURES = 5000, 200
+# These are rules of thumb.
+_ROWS_CONSULTED = 5000
+_FEATURES_CONSULTED = 200
 
 
-def order_classes(rows: TrainingRows, n_classes: int) -> tuple[int, ...]:
+def order_classes(table: Table, rows: TrainingRows, n_classes: int) -> tuple[int, ...]:
     """Order the classes whose codes are the target. Any without a row come first."""
     present = np.unique(rows.y).astype(int).tolist()
-    order, sample = [code for code in range(n_classes) if code not in present], rows.head(_ROWS)
+    order, sample = (
+        [code for code in range(n_classes) if code not in present],
+        rows.head(_ROWS_CONSULTED),
+    )
+    plain = [at for at, feature in enumerate(table.features) if not feature.is_effect]
     while len(present) > 2 and len(left := np.flatnonzero(np.isin(sample.y, present))):
-        order.append(present.pop(int(_explained(sample.take(left), present).argmax())))
+        order.append(present.pop(int(_explained(sample.take(left), plain, present).argmax())))
     return (*order, *present)
 
 
-def _explained(rows: TrainingRows, codes: list[int]) -> Doubles:
+def _explained(rows: TrainingRows, features: list[int], codes: list[int]) -> Doubles:
     """Give the share of each class's variance that ridge regression on ranks explains."""
-    features = [rankdata(values) for at, values in enumerate(rows.X) if at not in rows.effects]
-    X, Y = _standardised(features, rows), _standardised([rows.y == code for code in codes], rows)
-    X = X[np.argsort(-np.square(X @ Y.T).max(axis=1), kind="stable")[:_FEATURES]]
+    X = _standardised(list(rankdata(rows.X[features], axis=1)), rows)
+    Y = _standardised([rows.y == code for code in codes], rows)
+    X = X[np.argsort(-np.square(X @ Y.T).max(axis=1), kind="stable")[:_FEATURES_CONSULTED]]
     products = X @ Y.T
     slopes = solve(X @ X.T + (1 + len(X)) * np.eye(len(X)), products, assume_a="pos")
     # Rounding keeps the order of equally distinct classes from hanging on the last bits.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,19 +19,22 @@ from skevo.formulas.functions import Function
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
 from skevo.losses.logistic import LogisticLoss, as_log_odds
-from skevo.tables.frames import Frame, check_length, read_weights, target_cells
-from skevo.tables.labels import Classes, read_labels
-from skevo.tables.preparation import prepare
+from skevo.tables.effect_features import review_seasons, with_effects
+from skevo.tables.evidence import with_evidence
+from skevo.tables.frames import Frame
+from skevo.tables.labels import Classes, as_keys, read_labels
+from skevo.tables.preparation import read_rows
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
+from skevo.tables.targets import check_length, read_weights, target_cells
 
 _FALLBACK = "the classes' shares of the training rows"
 
 
 class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
-    """Each model gives the log-odds of one class against those that no earlier model split off.
+    """An estimator whose models each give the log-odds of one class against the later ones.
 
-    So their logistic losses, each on the rows of its own classes, add up to the multinomial loss.
+    Their logistic losses, each on the rows of its own classes, add up to the multinomial loss.
 
     Parameters
     ----------
@@ -162,33 +164,40 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         weight = weight * self._class_weights(labels, codes, weight)[codes]
         table, wanted = previous.outputs[0].table if previous else None, self._wanted_features()
         if previous is None and len(weighed := np.unique(codes[weight > 0])) == 1:
-            raise ValueError(f"Only one class, {labels[weighed].tolist()[0]!r}, has any weight.")
-        rows_of = partial(prepare, frame, are_labels=True)
+            raise ValueError(f"Only one class, {as_keys(labels[weighed])[0]!r}, has any weight.")
         if len(labels) == 2:
-            return [self._task(*rows_of(codes - 0.5, weight, table, wanted))], Classes(labels)
-        table, rows = rows_of(codes, weight, table, wanted, reviews_seasons=False)
-        order = self._classes.order if previous else order_classes(rows, len(labels))
+            read = read_rows(frame, _centred(codes == 1), weight, table, wanted)
+            table, rows = read.table, with_evidence(read, are_labels=True)
+            if previous is None:
+                table, rows = review_seasons(table, rows, read.columns)
+            return [self._task(*with_effects(table, rows, read.columns))], Classes(labels)
+        read = read_rows(frame, codes.astype(float), weight, table, wanted)
+        table, rows = read.table, with_evidence(read, are_labels=True)
+        order = self._classes.order if previous else order_classes(table, rows, len(labels))
         if not np.isin(order[-2:], rows.y).any():
             raise ValueError(
-                f"A warm start needs rows of one of {labels[list(order[-2:])].tolist()}, which "
+                f"A warm start needs rows of one of {as_keys(labels[list(order[-2:])])}, which "
                 "have a model between them. Set warm_start=False."
             )
         tasks = []
         for at, code in enumerate(order[:-1]):
-            is_left = np.isin(codes, order[at:])
-            own_table, own = rows_of((codes == code) - 0.5, weight * is_left, table)
+            left = np.flatnonzero(np.isin(read.y, order[at:]))
+            split = read._replace(y=_centred(read.y == code)).distinct(left)
+            own_table, own = with_effects(
+                table, with_evidence(split, are_labels=True), split.columns
+            )
             tasks.append(self._task(own_table, own.among(rows)))
         return tasks, Classes(labels, order)
 
     def _task(self, table: Table, rows: TrainingRows) -> Task:
-        """The target is a half or minus a half, so that its size says nothing of the weights."""
+        """Make the task of some rows, whose target turns from `_centred` labels into log-odds."""
         n_observations = self._hardness * rows.n_observations
         rows = replace(rows, y=as_log_odds(rows.y > 0, rows.weight, n_observations))
         return Task(table, rows, LogisticLoss().scale_of(rows.y, rows.weight)[0])
 
     @property
     def _hardness(self) -> float:
-        """The labels are softened as if there were this many times the observations."""
+        """The factor on the observations, whose number decides how far labels are softened."""
         return 1.0
 
     def _class_weights(
@@ -197,9 +206,16 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         if self.class_weight == "balanced":
             totals = np.bincount(codes, weight / weight.max(), len(classes))
             return totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
-        given, labels = dict(self.class_weight or {}), classes.tolist()
+        given, labels = dict(self.class_weight or {}), as_keys(classes)
         unknown = [label for label in given if label not in labels]
         # A fold of a cross-validation may lack a class, but then the others all have their weight.
         if unknown and len(given) - len(unknown) < len(labels):
             raise ValueError(f"class_weight names {unknown}, and the classes are {labels}.")
-        return np.array([given.get(label, 1.0) for label in labels], float)
+        # A date is matched by equality, as its types do not all hash alike.
+        by_code = {labels.index(label): given[label] for label in given if label in labels}
+        return np.array([by_code.get(code, 1.0) for code in range(len(labels))], float)
+
+
+def _centred(is_in: NDArray[np.bool_]) -> Doubles:
+    """Give a half or minus a half, as a target whose size varies could explain uneven weights."""
+    return np.where(is_in, 0.5, -0.5)

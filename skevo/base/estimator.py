@@ -29,7 +29,7 @@ from skevo.kernels.interrupts import interrupt_held, on_interrupt
 from skevo.storage.migrations import FORMAT_VERSION, migrate
 from skevo.storage.state import State, read_state
 from skevo.tables.frames import Frame
-from skevo.tables.labels import Classes
+from skevo.tables.labels import Classes, as_keys
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
@@ -147,14 +147,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
     @property
     def ignored_columns_(self) -> list[str]:
         """The columns whose values the search was not given: identifiers, constants and copies."""
-        table = self._result.table
-        given = {feature.column for feature in table.features if feature.kind != "missing"}
-        gaps_say_all = {column.name for column in table.columns if column.holds != "categories"}
-        return [
-            column.name
-            for column in table.columns
-            if column.holds == "nothing" or column.name not in given | gaps_say_all
-        ]
+        return [column.name for column in self._result.table.ignored]
 
     @property
     def effects_(self) -> dict[Any, Any]:
@@ -304,7 +297,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         fit = self._result
         if fit.classes is None or len(fit.outputs) == 1:
             return describe(fit.outputs[0])
-        labels = fit.classes.labels[list(fit.classes.order[:-1])].tolist()
+        labels = as_keys(fit.classes.labels[list(fit.classes.order[:-1])])
         return dict(zip(labels, map(describe, fit.outputs), strict=True))
 
     def _stacked(self, tabulate: Callable[[Fitted], pd.DataFrame]) -> pd.DataFrame:

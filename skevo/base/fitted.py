@@ -65,7 +65,7 @@ class Fitted:
         return {
             each.subject: pd.Series(each.arguments[0], name=each.text).rename_axis(each.subject)
             for each in features
-            if each.kind == "effect"
+            if each.is_effect
         }
 
     def to_state(self) -> State:
@@ -173,7 +173,7 @@ class Fit:
         first = 0
         for number, each in enumerate(self.outputs):
             for index in each.model.features:
-                is_own = each.table.features[index].kind == "effect"
+                is_own = each.table.features[index].is_effect
                 key = each.table.texts[index], number * is_own
                 places[number].append(distinct.setdefault(key, (len(distinct), first + index))[0])
             first += len(each.table.features)

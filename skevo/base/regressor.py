@@ -10,12 +10,15 @@ from sklearn.base import RegressorMixin
 from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fit, Task
 from skevo.checks.parameters import check_real
+from skevo.tables.effect_features import review_seasons, with_effects
+from skevo.tables.evidence import with_evidence
 from skevo.tables.frames import Frame
-from skevo.tables.preparation import prepare
+from skevo.tables.preparation import read_rows
+from skevo.tables.targets import read_target
 
 
 class EvolutionaryRegressor(RegressorMixin, EvolutionaryEstimator):
-    """Its one model predicts the target."""
+    """An estimator whose one model predicts a numeric target."""
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """Predict the target.
@@ -63,6 +66,10 @@ class EvolutionaryRegressor(RegressorMixin, EvolutionaryEstimator):
     def _prepare(
         self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, previous: Fit | None
     ) -> tuple[Sequence[Task], None]:
-        known = previous.outputs[0].table if previous else None
-        table, rows = prepare(frame, y, sample_weight, known, self._wanted_features())
+        y, known = read_target(y, frame.n_rows), previous.outputs[0].table if previous else None
+        read = read_rows(frame, y, sample_weight, known, self._wanted_features())
+        table, rows = read.table, with_evidence(read)
+        if previous is None:
+            table, rows = review_seasons(table, rows, read.columns)
+        table, rows = with_effects(table, rows, read.columns)
         return [Task(table, rows, float(np.sum(rows.y * (rows.weight / len(rows.y)))))], None

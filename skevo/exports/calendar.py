@@ -1,4 +1,4 @@
-"""The parts of a date as arithmetic, for languages that cannot run `tables.time_encoders`."""
+"""The parts of a date as arithmetic, for languages that cannot run `tables.dates.time_encoders`."""
 
 import datetime
 from bisect import bisect_left
@@ -7,8 +7,8 @@ from functools import cache
 from skevo.exports.language import FLOOR, MOD, Language
 from skevo.formulas.formula import Formula, call, number
 from skevo.formulas.parsing import Parser
-from skevo.tables.parts import DAY, UNITS, Part
-from skevo.tables.time_encoders import time_zone
+from skevo.tables.dates.parts import DAY, UNITS, Part
+from skevo.tables.dates.time_encoders import time_zone
 
 # A zone's changes of the clocks are listed from 1900 to 2100, which are these days since 1970.
 _LISTED_DAYS = range(-25567, 47848)

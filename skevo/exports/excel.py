@@ -245,7 +245,7 @@ def _refusal(predictor: Predictor, output: str, excess: str) -> ValueError:
     cures = ["choose a shorter formula with select or max_size"]
     if len(predictor.fallbacks) > 1 and output != "log_odds":
         cures.insert(0, "give each formula a column of its own, with output='log_odds'")
-    if effects := [each for each in features if each.kind == "effect"]:
+    if effects := [each for each in features if each.is_effect]:
         largest = max(effects, key=lambda each: len(each.categories))
         cures.append(f"do without {largest.text}, which lists {len(largest.categories):,} values")
     if any(column.zone for column in predictor.table.columns):

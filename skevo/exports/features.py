@@ -36,9 +36,9 @@ def write_features(
         column = table.columns[position]
         if column.holds == "categories":
             return _of_text(language, position, feature)
-        if feature.kind == "missing":
+        if feature.marks_gaps:
             return language.leaf(language.missing(position)), Bounds(0, 1)
-        if feature.kind == "effect" and not any(feature.arguments[0].values()):
+        if feature.is_effect and not any(feature.arguments[0].values()):
             return number(0), Bounds(0, 0)  # Its part of a date must not be computed in vain.
         if column.holds_times:
             return _of_number(language, position, feature, calendar(position).part(feature.part))

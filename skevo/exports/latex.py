@@ -76,7 +76,7 @@ def _number(value: float) -> tuple[str, int]:
 
 
 def _feature(feature: Feature) -> str:
-    if feature.kind in ("indicator", "equals"):
+    if feature.is_indicator:
         category = str(feature.arguments[0]).removesuffix(".0")
         return rf"\left[{_upright(feature.subject)} = {_upright(category)}\right]"
     return _upright(feature.label)

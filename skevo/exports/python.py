@@ -12,12 +12,13 @@ import numpy as np
 from skevo.exports import class_scores
 from skevo.exports.language import plain_labels
 from skevo.exports.predictor import Predictor
-from skevo.formulas.evaluation import to_statements
-from skevo.tables import encoders, time_encoders
+from skevo.formulas.evaluation import BLOCK_ROWS, to_statements
+from skevo.tables import encoders
+from skevo.tables.dates import time_encoders
+from skevo.tables.dates.parts import UNITS, Part
+from skevo.tables.dates.times import expected_cells
 from skevo.tables.features import Feature
-from skevo.tables.parts import UNITS, Part
-from skevo.tables.table import BLOCK_ROWS, Table
-from skevo.tables.times import expected_cells
+from skevo.tables.table import Table
 
 _STANDARD_MODULES = ("datetime", "math", "zoneinfo")
 

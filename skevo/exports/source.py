@@ -10,6 +10,7 @@ from skevo.exports.excel import excel_formula
 from skevo.exports.predictor import Predictor
 from skevo.exports.python import python_module
 from skevo.exports.sql import sql_expression
+from skevo.tables.labels import as_keys
 
 # These define a function for each output, and those are one expression.
 _PROGRAMS = {"c": c_source, "python": python_module}
@@ -42,4 +43,4 @@ def _class_index(classes: Any, output: str, of: Any) -> int:
     for index, label in enumerate(classes):
         if np.ndim(of) == 0 and label == of:
             return index
-    raise ValueError(f"of must be one of the classes, {classes.tolist()}, not {of!r}.")
+    raise ValueError(f"of must be one of the classes, {as_keys(classes)}, not {of!r}.")

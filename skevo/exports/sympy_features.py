@@ -16,12 +16,12 @@ from sympy.printing.latex import latex_escape
 
 from skevo.exports.sympy_functions import NamedFunction
 from skevo.tables.cells import Categories, as_categories, as_numbers
+from skevo.tables.dates.parts import Part
+from skevo.tables.dates.time_encoders import named
+from skevo.tables.dates.times import as_times
 from skevo.tables.features import Feature
 from skevo.tables.frames import cells_of
-from skevo.tables.parts import Part
 from skevo.tables.table import Table
-from skevo.tables.time_encoders import named
-from skevo.tables.times import as_times
 
 
 class Text(Str, sympy.AtomicExpr):
@@ -55,7 +55,7 @@ def feature_expression(feature: Feature, table: Table) -> sympy.Expr:
     if feature.kind == "number":
         return source
     is_text = _is_text(feature, table)
-    if feature.kind in ("effect", "rank"):
+    if feature.has_lookup:
         # Their tables are too long to print, so they are part of the class.
         lookup = json.dumps(replace(feature, part=None).to_state())
         return _feature_class(feature.kind, suffix, is_text, lookup)(source)

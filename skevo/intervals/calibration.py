@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from skevo.intervals.errors import Errors
 from skevo.intervals.quantiles import Quantiles, fit_quantiles
-from skevo.intervals.scale import Scale, fit_scale
+from skevo.intervals.scale import ErrorScale, fit_scale
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise, NoiseInference
 from skevo.storage.state import State, read, read_real, read_state
@@ -17,14 +17,16 @@ from skevo.storage.state import State, read, read_real, read_state
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    scale: Scale
+    """The scale and the standardised quantiles of a model's errors."""
+
+    scale: ErrorScale
     quantiles: Quantiles
-    doubt: float  # This is as in `Errors`.
+    extra_deviation: float  # This is as in `Errors`.
     is_non_negative: bool
 
     @property
     def features(self) -> list[int]:
-        """The features that it reads, in the order of its inputs."""
+        """The features that `interval` reads, in the order of its inputs."""
         return self.scale.features
 
     @np.errstate(all="ignore")
@@ -33,7 +35,7 @@ class Calibration:
         log_odds, scale = 2 * math.atanh(confidence), self.scale(predictions, inputs)
         lower, median, upper = (self.quantiles(side * log_odds, predictions) for side in (-1, 0, 1))
         reaches = scale * np.array([median - lower, upper - median])
-        below, above = np.hypot(reaches, self.doubt * ndtri((1 - confidence) / 2))
+        below, above = np.hypot(reaches, self.extra_deviation * ndtri((1 - confidence) / 2))
         centre = predictions + scale * median
         bounds = np.nan_to_num(np.column_stack([centre - below, centre + above]))
         return np.maximum(bounds, 0.0) if self.is_non_negative else bounds
@@ -42,7 +44,7 @@ class Calibration:
         return {
             "scale": self.scale.to_state(texts),
             "quantiles": self.quantiles.to_state(),
-            "doubt": self.doubt,
+            "doubt": self.extra_deviation,
             "is_non_negative": self.is_non_negative,
         }
 
@@ -52,7 +54,7 @@ def read_calibration(model: State, texts: Sequence[str]) -> Calibration | None:
     if (state := read(model, "calibration", dict, type(None))) is None:
         return None
     return Calibration(
-        Scale.from_state(read_state(state, "scale"), texts),
+        ErrorScale.from_state(read_state(state, "scale"), texts),
         Quantiles.from_state(read_state(state, "quantiles")),
         read_real(state, "doubt", 0),
         read(state, "is_non_negative", bool),
@@ -66,11 +68,11 @@ def calibrate(
     noise: Noise | None = None,
     features: Sequence[int] | None = None,
 ) -> Calibration:
-    """Learn from the errors. By default the noise is inferred, and any feature may widen it."""
+    """Fit a calibration. By default the noise is inferred, and any feature may widen it."""
     errors = errors._replace(predictions=np.nan_to_num(errors.predictions))
     rows, predictions = errors.rows, errors.predictions
     noise = noise or NoiseInference(rows.y, rows.weight, rows.n_observations, True)(predictions)[0]
     scale = fit_scale(errors, noise, range(len(rows.X)) if features is None else features)
     standardised = np.nan_to_num(errors.residuals / scale(predictions, rows.X[scale.features]))
-    doubt = float(np.nan_to_num(errors.doubt))
-    return Calibration(scale, fit_quantiles(errors, standardised), doubt, is_non_negative)
+    extra = float(np.nan_to_num(errors.extra_deviation))
+    return Calibration(scale, fit_quantiles(errors, standardised), extra, is_non_negative)

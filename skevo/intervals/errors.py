@@ -7,8 +7,9 @@ import numpy as np
 from skevo.kernels.arrays import Doubles
 from skevo.tables.rows import TrainingRows
 
-# More rows would change an interval by about a percent. To save time, a wide table has fewer.
-_FEWEST_ROWS, _MOST_ROWS, _MOST_CELLS = 512, 8192, 2**21
+_MOST_ROWS = 8192  # More rows would change an interval by about a percent.
+_MOST_CELLS = 2**21  # To save time, a wide table has fewer rows.
+_FEWEST_ROWS = 512
 
 
 def rows_to_calibrate(n_features: int) -> int:
@@ -21,7 +22,7 @@ class Errors(NamedTuple):
     rows: TrainingRows
     predictions: Doubles
     inflation: float = 1.0  # Errors on new rows are so many times as large as these.
-    doubt: float = 0.0  # This is the deviation of any further error that the rows cannot show.
+    extra_deviation: float = 0.0  # This is the size of any further error that the rows cannot show.
 
     @property
     def residuals(self) -> Doubles:

@@ -14,7 +14,8 @@ from skevo.storage.state import State, read_array, require
 # Quantiles are kept at these log-odds, in which an exponential tail is a straight line.
 _LOG_ODDS = np.linspace(-8, 8, 33)
 # These numbers were chosen on the development tables.
-_ROWS_PER_KNOT, _MOST_KNOTS = 150, 8
+_ROWS_PER_KNOT = 150
+_MOST_KNOTS = 8
 _PRIOR_ROWS = 50.0  # Each knot also gets so many rows' worth of all the errors.
 
 
@@ -55,7 +56,7 @@ def fit_quantiles(errors: Errors, standardised: Doubles) -> Quantiles:
 
 
 def _quantiles(ordered: Doubles, weight: Doubles, n_rows: float) -> Doubles:
-    """A new error lies below the i-th of n with a chance of i/(n + 1), as in conformal methods."""
+    """Give conformal quantiles: a new error lies below the i-th of n with a chance of i/(n + 1)."""
     ranks = n_rows * (np.cumsum(weight) - weight / 2) / weight.sum() + 0.5
     return _extend(_LOG_ODDS, logit(ranks / (n_rows + 1)), ordered)
 

@@ -20,8 +20,8 @@ _PRIOR_ROWS = 10.0  # A knot is shrunk as if so many more rows had errors of the
 _COST_PER_KNOT = 2.0  # A factor must gain this much deviance for each knot, as in AIC.
 _LARGEST_SIZE = 5.0  # No error counts as more than so many times the usual one.
 _SWEEPS = 3  # A new factor, and at the end each one, takes so many steps.
-# To save time, so many features pass a rough screening, and so many variables a closer one.
-_MOST_SCREENED, _MOST_CANDIDATES = 128, 16
+_MOST_SCREENED = 128  # To save time, only so many features pass a rough screening.
+_MOST_CANDIDATES = 16  # Only so many variables pass a closer one.
 
 
 class Factor(NamedTuple):
@@ -31,11 +31,10 @@ class Factor(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Scale:
-    """The scale is `hypot(absolute, relative*prediction)` times all the factors."""
+class ErrorScale:
+    """The size of a row's error: that of the noise at its prediction, times all the factors."""
 
-    absolute: float
-    relative: float
+    noise: Noise
     factors: Sequence[Factor] = ()
 
     @property
@@ -47,19 +46,20 @@ class Scale:
         columns, logs = iter(inputs), np.zeros_like(predictions)
         for feature, knots, values in self.factors:
             logs += np.interp(predictions if feature is None else next(columns), knots, values)
-        return np.hypot(self.absolute, self.relative * predictions) * np.exp(logs)
+        return self.noise.deviations(predictions) * np.exp(logs)
 
     def to_state(self, texts: Sequence[str]) -> State:
         factors = [
             {"input": None if feature is None else texts[feature], "knots": knots, "logs": logs}
             for feature, knots, logs in self.factors
         ]
-        return {"absolute": self.absolute, "relative": self.relative, "factors": factors}
+        absolute, relative = float(self.noise.floor), float(self.noise.relative)
+        return {"absolute": absolute, "relative": relative, "factors": factors}
 
     @classmethod
     def from_state(cls, state: State, texts: Sequence[str]) -> Self:
         factors = [_read_factor(each, texts) for each in read_list(state, "factors", dict)]
-        return cls(read_real(state, "absolute", 0), read_real(state, "relative", 0), factors)
+        return cls(Noise(read_real(state, "absolute", 0), read_real(state, "relative", 0)), factors)
 
 
 def _read_factor(state: State, texts: Sequence[str]) -> Factor:
@@ -70,16 +70,14 @@ def _read_factor(state: State, texts: Sequence[str]) -> Factor:
     return Factor(None if text is None else texts.index(text), knots, logs)
 
 
-def fit_scale(errors: Errors, noise: Noise, features: Sequence[int]) -> Scale:
+def fit_scale(errors: Errors, noise: Noise, features: Sequence[int]) -> ErrorScale:
     """Add factors, of the prediction or of these features, while they clearly explain the sizes."""
-    plain = Scale(float(noise.absolute or noise.least), float(noise.relative))
-    if not (0 < plain.absolute < math.inf and math.isfinite(plain.relative)):
-        return Scale(1.0, 0.0)
-    sizes = np.abs(errors.residuals) / plain(errors.predictions, errors.rows.X[:0])
+    if not (0 < noise.floor < math.inf and math.isfinite(noise.relative)):
+        return ErrorScale(Noise(1.0))
+    sizes = np.abs(errors.residuals) / noise.deviations(errors.predictions)
     if not 0 < sizes.max() < math.inf:
-        return plain
-    fit = _FactorFit(errors, sizes)
-    return Scale(plain.absolute, plain.relative, fit.select(features))
+        return ErrorScale(noise)
+    return ErrorScale(noise, _FactorFit(errors, sizes).select(features))
 
 
 class _FactorFit:
@@ -113,7 +111,7 @@ class _FactorFit:
         return [factor for factor, _ in chosen]
 
     def _screened(self, features: Sequence[int]) -> Sequence[int]:
-        """Keep those whose values, or distances from the mean, correlate most with the sizes."""
+        """Keep the features whose values, or distances from the mean, best follow the sizes."""
         if len(features) <= _MOST_SCREENED:
             return features
         values, strength = self._errors.rows.X[features], np.zeros(len(features))

@@ -41,7 +41,7 @@ def as_log_odds(is_in: NDArray[np.bool_], weight: Doubles, n_observations: float
 
 @dataclass(frozen=True)
 class LogisticLoss(Loss):
-    """A row's loss is its deviance. `for_target` fills in the fields."""
+    """The binomial deviance of a row. `for_target` fills in the fields."""
 
     spread: float = _SPREAD
     null_deviance: float = 0.0

@@ -24,6 +24,8 @@ _WINSOR_LIMIT = 3.5
 RESIDUAL = variable(0)
 
 _Compiled = list[tuple[Any, Doubles]]  # Each formula is a function, with its numbers.
+# These cached properties hold generated functions, which are made again after unpickling.
+_NOT_PICKLED = ("_compiled", "_row_loss")
 
 
 class Loss(ABC):
@@ -42,7 +44,7 @@ class Loss(ABC):
     @property
     @abstractmethod
     def formula(self) -> Formula:
-        """Its first variable is the residual, and any others are the `row_values`."""
+        """The loss as a formula of the residual, and then of any `row_values`."""
 
     @abstractmethod
     def scale_of(self, y: Doubles, weight: Doubles) -> tuple[float, float]:
@@ -57,7 +59,7 @@ class Loss(ABC):
         """Write the same loss as a formula of the target and the prediction."""
 
     def for_target(self, y: Doubles, weight: Doubles) -> "Loss":
-        """Adapt it to a target, or raise a ValueError if it does not suit."""
+        """Adapt the loss to a target, or raise a ValueError if they do not suit each other."""
         return self
 
     def with_spread(self, spread: float) -> "Loss":
@@ -66,7 +68,7 @@ class Loss(ABC):
 
     @property
     def for_search(self) -> "Loss":
-        """What the tree search minimises in its place."""
+        """What the tree search minimises in place of this loss."""
         return self
 
     @property
@@ -78,22 +80,22 @@ class Loss(ABC):
         return y
 
     def row_values(self, y: Any) -> list[Doubles]:
-        """Give whatever else its formula needs to know of each row."""
+        """Give whatever else `formula` needs to know of each row."""
         return []
 
     @cached_property
     def is_least_squares(self) -> bool:
-        """Whether no reweighting is needed, so that it can be skipped."""
+        """Whether the loss is the square, which needs no reweighting."""
         return self.formula == call("square", RESIDUAL)
 
     @cached_property
     def slope_formula(self) -> Formula:
-        """Half its derivative by the residual, which for a square is the residual itself."""
+        """Half the loss's derivative by the residual, which for a square is the residual itself."""
         return call("mul", 0.5, derivative(self.formula, 0))
 
     @cached_property
     def working_formulas(self) -> tuple[Formula, Formula]:
-        """A weight, and the share of the residual whose square, so weighted, has its slope."""
+        """A weight and a share of the residual, whose weighted square has the loss's slope."""
         return call("max", call("div", self.slope_formula, RESIDUAL), 0), ONE
 
     def residuals(self, y: Doubles, predictions: Doubles, spread: float) -> Doubles:
@@ -151,7 +153,7 @@ class Loss(ABC):
         return [(to_function(formula), formula.numbers) for formula in formulas]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if "_compiled" not in name}
+        return {name: value for name, value in vars(self).items() if name not in _NOT_PICKLED}
 
 
 def _finite(values: Doubles) -> Doubles:

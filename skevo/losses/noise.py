@@ -8,21 +8,23 @@ import numpy as np
 from skevo.kernels.arrays import Doubles
 
 # These costs, in deviance, are rules of thumb: about what BIC charges for a choice or a parameter.
-_PROPORTIONAL_COST, _MIXED_COST, _HEAVY_TAIL_COST = 3.0, 8.0, 14.0
+_PROPORTIONAL_COST = 3.0
+_MIXED_COST = 8.0
+_HEAVY_TAIL_COST = 14.0
 # These are the first two shapes of noise, and the mixed ones follow.
 _CONSTANT, _PROPORTIONAL = 0, 1
 # Mixed noise turns from constant to proportional at one of these quantiles of the predictions.
 _KNEES = (0.05, 0.2, 0.5, 0.8)
-# Student's t is tried with these degrees of freedom, if a residual is so many times the median.
-_DEGREES_OF_FREEDOM, _OUTLYING = (4.0, 1.5), 6.0
+_OUTLYING = 6.0  # Student's t is tried if a residual is so many times the median one.
+_DEGREES_OF_FREEDOM = (4.0, 1.5)
 _SCALE_ITERATIONS = 6
-# Tails may be heavy only if their mean is within so many standard errors of 0, so that `predict`
-# still estimates the mean, and only if the other rows' noise is under this share of their signal.
-_LARGEST_BIAS, _LARGEST_CORE = 3.0, 0.15
+# Heavy tails need a mean within so many standard errors of 0, so that `predict` is still the mean.
+_LARGEST_BIAS = 3.0
+_LARGEST_CORE = 0.15  # They also need the other rows' noise to be under this share of their signal.
 
-# A residual is rounding error if it is within the first share of its row's variation, which allows
-# for cancellation within the formula, plus the second share of the target itself.
-_ROUNDING_OF_VARIATION, _ROUNDING_OF_VALUE = 1e-10, 1e-14
+# Rounding may leave this share of a row's variation, which allows for cancellation in a formula.
+_ROUNDING_OF_VARIATION = 1e-10
+_ROUNDING_OF_VALUE = 1e-14  # It may also leave this share of the target itself.
 
 
 @dataclass(frozen=True)
@@ -49,14 +51,19 @@ class Noise:
 
     @property
     def kind(self) -> str:
-        """It is "constant", "proportional" or "mixed", or "unknown" in a model of format 1."""
+        """One of "constant", "proportional" and "mixed", or "unknown" in a model of format 1."""
         if self.relative:
             return "mixed" if self.absolute else "proportional"
         return "unknown" if math.isnan(self.absolute) else "constant"
 
+    @property
+    def floor(self) -> float:
+        """The noise's size at a prediction of 0."""
+        return self.absolute or self.least
+
     def deviations(self, predictions: Doubles) -> Doubles:
         """Give the noise's size at each prediction."""
-        return np.hypot(self.absolute or self.least, self.relative * predictions)
+        return np.hypot(self.floor, self.relative * predictions)
 
     @np.errstate(all="ignore")
     def outlier_weights(self, y: Doubles, predictions: Doubles, weight: Doubles) -> Doubles:
@@ -143,9 +150,8 @@ class NoiseInference:
         if best == _CONSTANT:
             return Noise(scale * shapes[_CONSTANT, 0], 0.0, freedom), float(deviance)
         floor = float(scale * self._knees[best - _PROPORTIONAL, 0])
-        return Noise(0.0 if best == _PROPORTIONAL else floor, scale, freedom, floor), float(
-            deviance
-        )
+        absolute = 0.0 if best == _PROPORTIONAL else floor
+        return Noise(absolute, scale, freedom, floor), float(deviance)
 
     def _heavy_tailed(
         self, squares: Doubles, base: Doubles, signed: Doubles, shapes: Doubles

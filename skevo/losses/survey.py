@@ -1,51 +1,95 @@
-"""Find out what a user's loss is like on one target, by trying predictions on a grid."""
+"""Find out what a user's loss is like on one target, by trying predictions."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skevo.kernels.arrays import Doubles
+from skevo.tables.statistics import mean_and_spread
 
-# The loss is tried for so many values of the target, at predictions that reach so far.
-_N_TARGETS = 129
-_DISTANCES, _RATIOS = np.geomspace(1e-6, 1e6, 49), np.geomspace(1e-6, 1e6, 25)
-# The grid is then narrowed around its best point, so many times and with so many points.
-_ZOOMS, _ZOOM_POINTS = 12, 9
-TINY, _ABYSS = 1e-300, -1e200
-# The best constant is sought on at most so many groups of rows.
-_ROWS = 2048
+# All of these numbers are rules of thumb.
+_N_TARGETS = 129  # The loss is tried for so many values of the target.
+_DISTANCES = np.geomspace(1e-6, 1e6, 49)  # Predictions lie so many spreads from the target,
+_RATIOS = np.geomspace(1e-6, 1e6, 25)  # or are so many times the target.
+_ZOOMS = 12  # The grid is then narrowed around its best point so many times.
+_ZOOM_POINTS = 9
+TINY = 1e-300  # This is the least positive prediction.
+_ABYSS = -1e200  # A loss below this falls without end.
+_MOST_GROUPS = 2048  # The best constant is sought on so many groups of rows.
+# Under the logarithm, a target of 0 is fitted as this share of the best constant.
+_STAND_IN_FOR_ZERO = 1e-4
+_NEGLIGIBLE = 1e-10  # A row's least loss is 0 if it is within this share of the constant's.
 
 RowLoss = Callable[[Any, Any], Doubles]  # It takes the target and the prediction.
 
 
 class NoMinimumError(ValueError):
-    """No prediction is best. The message says why."""
+    """A loss has no best prediction. The message says why, after the loss's name."""
 
 
-class Survey(NamedTuple):
+class Minima(NamedTuple):
+    """The predictions at which a loss is least."""
+
     is_positive: bool  # If so, the loss has its minimum only among positive predictions.
     constant: float  # This is the best single prediction.
     # These are some targets and their best predictions, or None if each target is its own.
     optima: tuple[Doubles, Doubles] | None
+    has_zeros: bool = False  # If so, some row's best prediction is 0, which has no logarithm.
+
+    def at(self, y: Doubles) -> Doubles:
+        """Give each target's best prediction."""
+        best = y if self.optima is None else np.interp(y, *self.optima)
+        return np.maximum(best, TINY) if self.is_positive else best
+
+    def floored(self, y: Doubles) -> Doubles:
+        """Give each target's best prediction, with a stand-in for 0."""
+        best, floor = self.at(y), _STAND_IN_FOR_ZERO * self.constant
+        return np.where(best <= TINY, floor, best) if self.has_zeros else best
+
+
+class Survey(NamedTuple):
+    """Where a loss is least on one target, and the sizes that make it free of units."""
+
+    minima: Minima
+    magnitude: float  # The kernels see targets in this unit, which float32 can hold.
+    spread: float  # This is the unit of the residuals.
+    least: float  # This is the mean loss if every row has its best prediction,
+    unit: float  # and this is what the best constant adds to it.
 
 
 @np.errstate(all="ignore")
-def survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float) -> Survey:
-    """Raise NoMinimumError unless the loss has a minimum, on each row and for all together."""
+def survey(loss: RowLoss, y: Doubles, weight: Doubles) -> Survey:
+    """Measure a loss. Raise NoMinimumError unless it has a minimum, on each row and on all."""
+    magnitude, share = float(np.abs(y).mean()) or 1.0, weight / weight.sum()
+    minima = _find_minima(loss, y, weight, mean_and_spread(y, weight)[1] or magnitude)
+    optima = minima.at(y)
+    minima = minima._replace(has_zeros=minima.is_positive and optima.min() <= TINY)
+    if not np.isfinite(lowest := loss(y, optima)).all():
+        raise NoMinimumError(f"is undefined where y is {y[~np.isfinite(lowest)][0]:.6g}")
+    unit = float(share @ (loss(y, np.float64(minima.constant)) - lowest))
+    least = float(share @ lowest) * bool(np.abs(lowest).max() > _NEGLIGIBLE * unit)
+    mean, spread = mean_and_spread(optima, weight)
+    spread = (math.sqrt(math.log1p((spread / mean) ** 2)) if minima.is_positive else spread) or 1
+    return Survey(minima, magnitude, spread, least, unit if 0 < unit < math.inf else 1.0)
+
+
+def _find_minima(loss: RowLoss, y: Doubles, weight: Doubles, spread: float) -> Minima:
+    """Search among all predictions, or else among positive ones."""
     may_be_positive = y.min() >= 0
     if np.isnan(loss(y.max(), y.max() + spread)) and y.max() > 0:
         raise NoMinimumError(f"is undefined for a prediction of {y.max() + spread:.3g}")
     if not (may_be_positive and np.isnan(loss(y.max(), -np.abs(y.max() + spread) * _RATIOS)).all()):
         try:
-            return _survey(loss, y, weight, spread, is_positive=False)
+            return _search(loss, y, weight, spread, is_positive=False)
         except NoMinimumError:
             if not may_be_positive or np.isfinite(loss(y, np.zeros(1))).all():
                 raise
-    return _survey(loss, y, weight, spread, is_positive=True)
+    return _search(loss, y, weight, spread, is_positive=True)
 
 
-def _survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float, is_positive: bool) -> Survey:
+def _search(loss: RowLoss, y: Doubles, weight: Doubles, spread: float, is_positive: bool) -> Minima:
     targets = np.unique(np.quantile(y, np.linspace(0, 1, _N_TARGETS), method="nearest"))[:, None]
     grid = _grid(targets, spread, is_positive)
     values = _defined(loss(targets, grid))
@@ -63,7 +107,7 @@ def _survey(loss: RowLoss, y: Doubles, weight: Doubles, spread: float, is_positi
     has_no_end = np.minimum(values[:, 0], values[:, -1]) <= least[:, 0] + 1e-9 * gap
     if has_no_end.any() and not (is_own or is_positive):
         raise _endless(targets[has_no_end.argmax(), 0])
-    return Survey(is_positive, constant, None if is_own else (targets[:, 0], optima[:, 0]))
+    return Minima(is_positive, constant, None if is_own else (targets[:, 0], optima[:, 0]))
 
 
 def _endless(target: float) -> NoMinimumError:
@@ -75,7 +119,7 @@ def _best_constant(
 ) -> float:
     # Each group of neighbouring rows is stood for by its mean.
     order = np.argsort(y)
-    starts = np.unique(np.linspace(0, len(y), _ROWS, endpoint=False).astype(int))
+    starts = np.unique(np.linspace(0, len(y), _MOST_GROUPS, endpoint=False).astype(int))
     shares = np.add.reduceat(weight[order], starts) / weight.sum()
     targets = np.add.reduceat(y[order] * (weight[order] / weight.sum()), starts) / shares
 

@@ -11,7 +11,7 @@ from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fitted
 from skevo.checks.parameters import check_integer, check_real
 from skevo.kernels.workers import Workers
-from skevo.losses import Loss
+from skevo.losses import Loss, LossText
 from skevo.neat.learning.ensemble import Ensemble, species_sizes
 from skevo.neat.network import Network
 from skevo.networks.parameters import PUBLISHED, read_settings
@@ -146,7 +146,7 @@ default=("step", "bump", "relu")
         return super().to_source(language, output=output, of=of)
 
     @abstractmethod
-    def _loss(self) -> Loss: ...
+    def _loss(self) -> Loss | LossText: ...
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -1,7 +1,7 @@
 """NEAT for a numeric target."""
 
 from skevo.base.regressor import EvolutionaryRegressor
-from skevo.losses import Loss, read_loss
+from skevo.losses import Loss, LossText, read_loss
 from skevo.neat.estimator import NEATEstimator
 
 
@@ -37,5 +37,5 @@ class NEATRegressor(NEATEstimator, EvolutionaryRegressor):
     loss: str = "squared_error"
     quantile: float | None = None
 
-    def _loss(self) -> Loss:
+    def _loss(self) -> Loss | LossText:
         return read_loss(self.loss, self.quantile)

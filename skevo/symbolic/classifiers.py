@@ -7,7 +7,7 @@ from skevo.base.classifier import EvolutionaryClassifier
 from skevo.base.fitted import Fit, Task
 from skevo.symbolic.estimator import TreeEstimator
 from skevo.symbolic.recombination import PORTSEstimator, SGPEstimator
-from skevo.tables.labels import Classes
+from skevo.tables.labels import Classes, as_keys
 
 # A template's constants should be those of logistic regression, and finite where those are not.
 _TEMPLATE_HARDNESS = 1000.0
@@ -17,7 +17,7 @@ class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
     """Its formula gives the log-odds."""
 
     def _equations(self) -> str:
-        *labels, last = self.class_order_.tolist()
+        *labels, last = as_keys(self.class_order_)
         if len(labels) == 1:
             return f"log-odds of {labels[0]!r} = {self.formula_}"
         lines = [f"log-odds of {label!r} = {text}" for label, text in self.formula_.items()]

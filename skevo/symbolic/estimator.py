@@ -20,7 +20,8 @@ from skevo.formulas.printing import to_text
 from skevo.formulas.source import Source
 from skevo.kernels.random import derive_key
 from skevo.kernels.workers import Workers
-from skevo.losses import Loss
+from skevo.losses import Loss, LossText
+from skevo.losses.residual import SQUARED_ERROR
 from skevo.search.methods import Method
 from skevo.storage.state import State
 from skevo.symbolic.constants import Constant
@@ -220,7 +221,7 @@ class TreeEstimator(EvolutionaryEstimator):
     def _method(self) -> Method: ...
 
     @abstractmethod
-    def _loss(self, defined: Iterable[Function]) -> Loss: ...
+    def _loss(self, defined: Iterable[Function]) -> Loss | LossText: ...
 
     @abstractmethod
     def _equations(self) -> str:
@@ -230,18 +231,17 @@ class TreeEstimator(EvolutionaryEstimator):
     def _front(self) -> Front:
         return _front_of(self._fitted)
 
-    def _settings(self) -> TreeSettings:
-        function_set = FunctionSet.named(self.function_set)
+    def _settings(self, loss: Loss = SQUARED_ERROR) -> TreeSettings:
         return TreeSettings(
             method=self._method(),
             population_size=self.population_size,
             tournament_size=self.tournament_size,
             restart_after=self.restart_after,
             mutant_share=self.mutant_share,
-            function_set=function_set,
+            function_set=FunctionSet.named(self.function_set),
             max_size=self.max_size,
             max_depth=self.max_depth,
-            loss=self._loss(function_set.defined),
+            loss=loss,
             infers_noise=False,
             least_squares=self.least_squares,
             constant_steps=self.constant_steps,
@@ -260,15 +260,15 @@ class TreeEstimator(EvolutionaryEstimator):
                 raise ValueError("A template fixes the form, so it takes no initial_formulas.")
         if self.monotonic_cst is not None:
             check_trends(self.monotonic_cst)
-        self._settings()
+        self._loss(self._settings().function_set.defined)
 
     def _wanted_features(self) -> Collection[Hashable]:
         return () if self.template is None else wanted_features(self.template)
 
     def _settings_for(self, rows: TrainingRows, table: Table) -> TreeSettings:
         """Add what depends on the data: the loss's scale, and what is known of each feature."""
-        settings = self._settings()
-        settings = replace(settings, loss=settings.loss.for_target(rows.y, rows.weight))
+        loss = self._loss(FunctionSet.named(self.function_set).defined)
+        settings = self._settings(loss.for_target(rows.y, rows.weight))
         if self.monotonic_cst is not None:
             settings = replace(settings, trends=read_trends(self.monotonic_cst, table))
         return settings

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.formulas.functions import Function
-from skevo.losses import Loss, read_loss
+from skevo.losses import LOSSES, Loss, LossText, read_loss
 from skevo.losses.noise import Noise
 from skevo.symbolic.estimator import TreeEstimator
 from skevo.symbolic.knowledge.units import Units, check_units
@@ -50,8 +50,10 @@ class TreeRegressor(TreeEstimator, EvolutionaryRegressor):
         """The scatter of the training target around the chosen formula."""
         return self._front.entry.noise
 
-    def _loss(self, defined: Iterable[Function]) -> Loss:
-        return read_loss("squared_error" if self._is_auto else self.loss, self.quantile, defined)
+    def _loss(self, defined: Iterable[Function]) -> Loss | LossText:
+        return read_loss(
+            self.loss, self.quantile, defined, {"auto": LOSSES["squared_error"], **LOSSES}
+        )
 
     def _equations(self) -> str:
         return f"y = {self.formula_}"

@@ -3,6 +3,7 @@
 `what` names the column in errors, as in "Column 'weight'" or "y".
 """
 
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
@@ -12,8 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
+from skevo.tables.dates.times import TIME_TYPES, Times, times_as_found
 from skevo.tables.encoders import is_gap
-from skevo.tables.times import TIME_TYPES, Times, times_as_found
 
 Cells: TypeAlias = NDArray[Any] | pd.Categorical | pd.arrays.DatetimeArray
 Category = str | int | float
@@ -95,6 +96,16 @@ def trimmed(column: Categories) -> Categories:
     values = sorted(set(trimmed) - {""}, key=lambda value: (isinstance(value, str), value))
     places = {value: place for place, value in enumerate(values)}
     return Categories(np.array([*(places.get(v, -1) for v in trimmed), -1])[column.codes], values)
+
+
+def take(column: Parsed, rows: Any) -> Parsed:
+    """Keep some rows of a column, and of the parts that have been read off its dates."""
+    if isinstance(column, Times):
+        parts = {part: take(values, rows) for part, values in column.parts.items()}
+        return replace(column, seconds=column.seconds[rows], parts=parts)
+    if isinstance(column, Categories):
+        return column._replace(codes=column.codes[rows])
+    return column[rows]
 
 
 def comparable(column: Parsed) -> NDArray[Any]:

@@ -70,7 +70,7 @@ def _groupings(table: Table, columns: dict[str, Parsed]) -> dict[int, Categories
     return {
         index: column
         for index, feature in enumerate(table.features)
-        if feature.kind == "effect"
+        if feature.is_effect
         and isinstance(column := feature.source(columns[feature.column]), Categories)
     }
 
@@ -93,4 +93,4 @@ def _estimate(
 
 def _is_trend_or_holiday(feature: Feature) -> bool:
     part = feature.part
-    return bool(part and (part.start or (part.is_holiday and feature.kind == "indicator")))
+    return bool(part and (part.start or (part.is_holiday and feature.is_indicator)))

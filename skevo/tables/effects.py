@@ -24,10 +24,10 @@ Codes = NDArray[np.intp]
 # All of these numbers are rules of thumb.
 _FOLDS = 10
 _BACKFITTING_ROUNDS = 6
-# At most so many categories, of at least so many rows each, are not cross-fitted.
-_MOST_LARGE, _LARGE_ROWS = 32, 20
-# The linear model is fitted on so many rows, and sees no feature beyond so many deviations.
-_LINEAR_ROWS, _FARTHEST = 20_000, 5.0
+_LARGE_ROWS = 20  # A category of so many rows is large, and is not cross-fitted.
+_MOST_LARGE = 32  # At most so many categories count as large.
+_LINEAR_ROWS = 20_000  # The linear model is fitted on so many rows.
+_FARTHEST = 5.0  # The linear model sees no feature beyond so many standard deviations.
 # The effects' variance is at least this share of the noise's, so that none is exactly 0.
 _LEAST_VARIANCE = 1e-4
 # An exception's squared z-score is so many times the largest that chance would give.
@@ -44,7 +44,7 @@ class Estimate(NamedTuple):
 
 
 class _Summary(NamedTuple):
-    """Each array has a row for each code: its figure, and then that without each fold in turn."""
+    """Statistics by code, with a column for all rows and then one without each fold in turn."""
 
     means: Doubles
     size: Doubles  # This is the effective number of rows.

@@ -5,13 +5,14 @@ as it does where X and y both take few values. Everything here is continuous in 
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
+from skevo.tables.cells import Categories, comparable
+from skevo.tables.preparation import EncodedRows
+from skevo.tables.rows import TrainingRows
 from skevo.tables.sorting import sort_rows
 
 # Of so many distinct rows, chance gives all the repeats a common factor once in 500 tables.
@@ -20,32 +21,42 @@ _ROWS_TO_TELL_COPIES = 9
 _LARGEST_COUNT = 1e6
 # A model absorbs a few heavy rows with a constant each, so they do not discount the others.
 _HEAVY_ROWS = 5
+# For labels, a column of up to so many numbers is a scale, such as a rating, whose values recur.
+_MOST_LEVELS_FOR_LABELS = 32
+# Weights keep so many bits. The last ones differ between weights of the same proportions.
+_WEIGHT_BITS = 32
 
 
-def count_observations(
-    X: Sequence[NDArray[Any]],
-    y: Doubles,
-    repeats: Doubles,
-    weight: Doubles,
-    heaviest: float,
-    n_levels: float,
-    are_labels: bool = False,
-) -> tuple[Doubles, float]:
-    """Give the observations that each distinct row stands for, and their effective number.
+def with_evidence(rows: EncodedRows, *, are_labels: bool = False) -> TrainingRows:
+    """Make training rows of distinct ones, by counting the observations that they stand for.
 
-    `X` lists the columns. `weight` is each row's total as a share of the `heaviest`. `n_levels` is
-    the number of combinations that the columns can take, or infinity unless all are categories.
-    A label needs many observations even if it never varies, so for those `are_labels` trusts the
-    repeats of every table that fills its combinations.
+    A label needs many observations even if it never varies. So if the targets `are_labels`, the
+    repeats count in every table that fills the combinations of its columns.
     """
-    given, chance = repeats, 0.0
-    if are_labels and not len(X):
-        X = [np.zeros(len(y))]
-    if len(X) and (repeats.max() > 1 or heaviest > 1):
-        order, starts = sort_rows(X)
+    mantissa, exponent = np.frexp(rows.weight / rows.weight.max())
+    weight = np.ldexp(np.round(np.ldexp(mantissa, _WEIGHT_BITS)), exponent - _WEIGHT_BITS)
+    given, chance = _repeats_and_chance(rows, weight, are_labels)
+    counts = 1 + chance * (given - 1)
+    n = round(float(counts.sum() * _efficiency(weight / given**chance, rows.y)), 6)
+    # Every repeat is a measurement, unless most rows repeat.
+    replication = float(max(rows.repeats.mean() / np.median(rows.repeats), counts.mean()))
+    weight /= weight.mean()
+    return TrainingRows(rows.X, rows.y, weight, n, counts, rows.key, replication=replication)
+
+
+def _repeats_and_chance(
+    rows: EncodedRows, weight: Doubles, are_labels: bool
+) -> tuple[Doubles, float]:
+    """Give how often each row was observed, and the share of the repeats that chance explains."""
+    columns, y, repeats = list(rows.columns.values()), rows.y, rows.repeats
+    given, chance, heaviest = repeats, 0.0, rows.weight.max() * rows.weight_unit
+    if are_labels and not columns:
+        columns = [np.zeros(len(y))]
+    if columns and (repeats.max() > 1 or heaviest > 1):
+        order, starts = sort_rows(map(comparable, columns))
         cells = np.empty_like(order)
         cells[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(y)))
-        filled = len(starts) / n_levels
+        filled = len(starts) / _count_levels(rows, _MOST_LEVELS_FOR_LABELS if are_labels else 2)
         has_outcomes = np.mean(np.bincount(cells)[cells] > 1) > 0.5
         if repeats.max() == 1 and (has_outcomes or (are_labels and filled > 0.5)):
             given = (weight * heaviest).clip(1, _LARGEST_COUNT)  # The table is a tally of outcomes.
@@ -56,13 +67,18 @@ def count_observations(
             given = given / n_copies
             chance = _share_by_chance(cells, y, given) if given.max() > 1 else 0.0
             chance = max(chance, filled * are_labels)
-    counts = 1 + chance * (given - 1)
-    return counts, round(float(counts.sum() * _efficiency(weight / given**chance, y)), 6)
+    return given, chance
 
 
-def replication(repeats: Doubles, counts: Doubles) -> float:
-    """Give the measurements for each distinct row. Every repeat is one, unless most rows repeat."""
-    return float(max(repeats.mean() / np.median(repeats), counts.mean()))
+def _count_levels(rows: EncodedRows, most_numbers: int) -> float:
+    """Count the combinations that the columns can take, if all are categories or few numbers."""
+    n_levels = 1.0
+    for column in rows.columns.values():
+        levels = len(np.unique(comparable(column)))
+        if levels > most_numbers and not isinstance(column, Categories):
+            return math.inf
+        n_levels *= levels
+    return n_levels
 
 
 def _share_by_chance(cells: NDArray[np.intp], y: Doubles, given: Doubles) -> float:

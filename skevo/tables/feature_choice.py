@@ -14,21 +14,21 @@ from numpy.typing import NDArray
 from skevo.formulas.parsing import key_of
 from skevo.kernels.arrays import Doubles
 from skevo.tables.cells import Categories, Parsed, comparable
+from skevo.tables.dates.part_choice import choose_parts
+from skevo.tables.dates.times import Times
 from skevo.tables.encoders import aliases
 from skevo.tables.features import Feature
 from skevo.tables.frames import Frame
-from skevo.tables.part_choice import choose_parts
 from skevo.tables.sorting import sort_rows
 from skevo.tables.statistics import tame_range, weighted_median
 from skevo.tables.table import Column, Table
-from skevo.tables.times import Times
 
 # All of these numbers are rules of thumb.
 # Up to so many categories, indicators alone are short enough, and no column is an identifier.
 _FEW_CATEGORIES = 6
 MOST_INDICATORS = 32
 # In a column with more categories than that, one needs this share of the weight for an indicator.
-_LEAST_SHARE = 0.005
+_INDICATOR_SHARE = 0.005
 # A column in which any value has so many distinct rows is no identifier.
 _COMMON_ROWS = 10
 # Cells far from the others are wild only if at most this share of the weight lies out there.
@@ -47,7 +47,7 @@ def learn_table(
         return bool(wanted) and key_of(feature.text) in wanted
 
     @cache
-    def distinct_rows() -> NDArray[np.intp]:
+    def without_copies() -> NDArray[np.intp]:
         order, starts = sort_rows([y, *map(comparable, parsed)])
         # With only a category to tell rows apart, those that repeat are taken for no copies.
         return order if len(parsed) == 1 and isinstance(parsed[0], Categories) else order[starts]
@@ -58,10 +58,10 @@ def learn_table(
     for name, column in zip(frame.names, parsed, strict=True):
         if isinstance(column, Categories):
             offered = _category_features(
-                name, column, weight, distinct_rows, is_wanted if wanted else None
+                name, column, weight, without_copies, is_wanted if wanted else None
             )
         elif isinstance(column, Times):
-            offered = _time_features(name, column, weight, len(distinct_rows()))
+            offered = _time_features(name, column, weight, len(without_copies()))
         else:
             offered = _number_features(name, column, weight)
         kept = [feature for feature in offered if is_new(feature, column) or is_wanted(feature)]
@@ -70,10 +70,11 @@ def learn_table(
         features += kept
         ignored = Column(name, "nothing", held_text=isinstance(column, Categories))
         columns.append(_describe(name, column) if kept else ignored)
-    _warn_of_text(columns, parsed, features)
     labels = frame.labels and [str(label) for label in frame.labels]
     named = all(isinstance(label, str) for label in frame.labels or [None])
-    return Table(columns, _describe("y", y), features, labels, named)
+    table = Table(columns, _describe("y", y), features, labels, named)
+    _warn_of_text(table, parsed)
+    return table
 
 
 def _describe(name: str, column: Parsed) -> Column:
@@ -118,7 +119,7 @@ def _time_features(name: str, times: Times, weight: Doubles, n_rows: int) -> Ite
             features += [Feature("indicator", name, (category,)) for category in marked]
         else:
             features = list(_number_features(name, values, weight))
-        yield from (replace(each, part=part) for each in features if each.kind != "missing")
+        yield from (replace(each, part=part) for each in features if not each.marks_gaps)
     if np.isnan(times.seconds).any():
         yield Feature("missing", name)
 
@@ -133,7 +134,7 @@ def _category_features(
     name: str,
     column: Categories,
     weight: Doubles,
-    distinct_rows: Callable[[], NDArray[np.intp]],
+    without_copies: Callable[[], NDArray[np.intp]],
     is_wanted: Callable[[Feature], bool] | None,
 ) -> Iterator[Feature]:
     totals = np.bincount(column.codes + 1, weight, len(column.values) + 1)
@@ -142,14 +143,14 @@ def _category_features(
     if column.order and len(codes) > 2:
         yield _rank_feature(name, column, weight)
     if len(codes) > _FEW_CATEGORIES:
-        rows = distinct_rows() if len(codes) > MOST_INDICATORS else slice(None)
+        rows = without_copies() if len(codes) > MOST_INDICATORS else slice(None)
         if _is_identifier(np.bincount(column.codes[rows] + 1)[1:]):
             yield from [Feature("missing", name)] * has_gaps
             return
         yield Feature("effect", name, ({},))
     commonest = codes[np.argsort(-share[codes], kind="stable")]
     if len(codes) > MOST_INDICATORS:
-        commonest = commonest[share[commonest] >= _LEAST_SHARE][:MOST_INDICATORS]
+        commonest = commonest[share[commonest] >= _INDICATOR_SHARE][:MOST_INDICATORS]
     elif len(codes) == 2 and not has_gaps:
         commonest = commonest[1:]
     by_alias = _by_alias(column, codes)
@@ -183,7 +184,7 @@ def _novelty_test() -> Callable[[Feature, Parsed], bool]:
 
     def is_new(feature: Feature, column: Parsed) -> bool:
         column = feature.source(column)
-        is_effect = feature.kind == "effect" and isinstance(column, Categories)
+        is_effect = feature.is_effect and isinstance(column, Categories)
         values = column.codes if is_effect else feature.encode(column)  # type: ignore[union-attr]
         lowest, highest = values.argmin(), values.argmax()
         # Features are compared in full only if these few traits agree.
@@ -196,12 +197,11 @@ def _novelty_test() -> Callable[[Feature, Parsed], bool]:
     return is_new
 
 
-def _warn_of_text(columns: list[Column], parsed: list[Parsed], features: list[Feature]) -> None:
+def _warn_of_text(table: Table, parsed: list[Parsed]) -> None:
     """Warn once of all text that is left out, and once of categories that may be misspelt."""
-    used = {feature.column for feature in features if feature.kind != "missing"}
-    left_out, variants = [], []
-    for column, cells in zip(columns, parsed, strict=True):
-        if isinstance(cells, Categories) and column.name not in used:
+    ignored, left_out, variants = table.ignored, [], []
+    for column, cells in zip(table.columns, parsed, strict=True):
+        if isinstance(cells, Categories) and column in ignored:
             left_out.append(column.name)
         elif isinstance(cells, Categories):
             groups = _by_alias(cells, np.unique(cells.codes[cells.codes >= 0])).values()

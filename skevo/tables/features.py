@@ -1,7 +1,8 @@
 """A feature is one finite numeric input of a model, made from one column."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +13,51 @@ from skevo.kernels.arrays import Doubles
 from skevo.storage.state import State, read, read_list, read_real, read_state, read_text, require
 from skevo.tables import encoders
 from skevo.tables.cells import Categories, Category, Parsed
-from skevo.tables.parts import Part
-from skevo.tables.times import Times
+from skevo.tables.dates.parts import CALENDAR, Part
+from skevo.tables.dates.times import Times
 
-# Each kind's encoder, and the names under which that function's arguments are stored.
-_KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "number": (encoders.fill_gaps, ("fill",)),  # The column had no gap in training.
-    "fill_gaps": (encoders.fill_gaps, ("fill",)),
-    "clip": (encoders.clip, ("low", "high", "fill")),
-    "missing": (encoders.missing, ()),
-    "indicator": (encoders.indicator, ("categories",)),
-    "equals": (encoders.equals, ("categories",)),
-    "effect": (encoders.effect, ("effects",)),
-    "rank": (encoders.rank, ("order", "fill")),
+
+class _Kind(NamedTuple):
+    """An encoder, and how its arguments after the cells are stored."""
+
+    encoder: Callable[..., NDArray[Any]]
+    write: Callable[..., State]
+    read: Callable[[State], tuple[Any, ...]]
+
+
+def _with_numbers(encoder: Any, *names: str) -> _Kind:
+    return _Kind(
+        encoder,
+        lambda *numbers: dict(zip(names, numbers, strict=True)),
+        lambda state: tuple(read_real(state, name) for name in names),
+    )
+
+
+_KINDS = {
+    "number": _with_numbers(encoders.fill_gaps, "fill"),  # The column had no gap in training.
+    "fill_gaps": _with_numbers(encoders.fill_gaps, "fill"),
+    "clip": _with_numbers(encoders.clip, "low", "high", "fill"),
+    "missing": _with_numbers(encoders.missing),
+    "indicator": _Kind(
+        encoders.indicator,
+        lambda *categories: {"categories": list(categories)},
+        lambda state: _read_categories(state, "categories", least=1),
+    ),
+    "equals": _Kind(
+        encoders.equals,
+        lambda text: {"categories": [text]},
+        lambda state: _read_categories(state, "categories", least=1, most=1),
+    ),
+    "effect": _Kind(
+        encoders.effect,
+        lambda effects: {"effects": list(map(list, effects.items()))},
+        lambda state: (dict(map(_read_effect, read_list(state, "effects", list))),),
+    ),
+    "rank": _Kind(
+        encoders.rank,
+        lambda order, fill: {"order": list(order), "fill": fill},
+        lambda state: (_read_categories(state, "order"), read_real(state, "fill")),
+    ),
 }
 
 
@@ -42,11 +75,11 @@ class Feature:
 
     @property
     def encoder(self) -> Any:
-        return _KINDS[self.kind][0]
+        return _KINDS[self.kind].encoder
 
     @property
     def is_number(self) -> bool:
-        """Whether it is the column itself, but for the filling of gaps."""
+        """Whether the feature is the column itself, but for the filling of gaps."""
         return self.encoder is encoders.fill_gaps and not self.part
 
     @property
@@ -54,21 +87,44 @@ class Feature:
         return self.encoder in (encoders.fill_gaps, encoders.clip)
 
     @property
+    def is_indicator(self) -> bool:
+        return self.kind in ("indicator", "equals")
+
+    @property
+    def is_effect(self) -> bool:
+        return self.kind == "effect"
+
+    @property
+    def marks_gaps(self) -> bool:
+        return self.kind == "missing"
+
+    @property
+    def has_lookup(self) -> bool:
+        """Whether the first argument lists categories, too many to print."""
+        return self.kind in ("effect", "rank")
+
+    @property
+    def keeps_order(self) -> bool:
+        """Whether the feature rises with its column. Of a date, only the time passed does."""
+        is_cyclic = self.part is not None and self.part.name in CALENDAR
+        return (self.needs_numbers or self.kind == "rank") and not is_cyclic
+
+    @property
     def categories(self) -> list[Category | None]:
-        """The categories that it tells apart."""
-        if self.kind in ("effect", "rank"):
+        """The categories that the feature tells apart."""
+        if self.has_lookup:
             return list(self.arguments[0])
         return [] if self.needs_numbers else list(self.arguments)
 
     @property
     def text(self) -> str:
-        """How it stands in a formula, and in a stored model."""
+        """How the feature stands in a formula, and in a stored model."""
         text = self._write(quoted(self.column))
-        return f"({text})" if self.kind in ("indicator", "equals") else text
+        return f"({text})" if self.is_indicator else text
 
     @property
     def label(self) -> str:
-        """How it stands in a plot or a table, where the name needs no quotes."""
+        """How the feature stands in a plot or a table, where the name needs no quotes."""
         return self._write(self.column)
 
     @property
@@ -91,14 +147,7 @@ class Feature:
         return self.encoder(column, *self.arguments)
 
     def to_state(self) -> State:
-        arguments = list(self.arguments)
-        if _KINDS[self.kind][1] == ("categories",):
-            arguments = [arguments]
-        elif self.kind == "effect":
-            arguments = [[list(pair) for pair in arguments[0].items()]]
-        elif self.kind == "rank":
-            arguments[0] = list(arguments[0])
-        named = dict(zip(_KINDS[self.kind][1], arguments, strict=True))
+        named = _KINDS[self.kind].write(*self.arguments)
         if self.part:
             named["part"] = dict(vars(self.part))
         return {"kind": self.kind, "column": self.column, **named}
@@ -107,20 +156,8 @@ class Feature:
     def from_state(cls, state: State) -> Self:
         kind = read_text(state, "kind")
         require(kind in _KINDS, f"there is no kind of feature called {kind!r}")
-        if kind == "effect":
-            arguments: tuple[Any, ...] = (
-                dict(map(_read_effect, read_list(state, "effects", list))),
-            )
-        elif _KINDS[kind][1] == ("categories",):
-            arguments = tuple(map(_read_category, read(state, "categories", list)))
-            require(len(arguments) == 1 or (arguments and kind == "indicator"), "no category")
-        elif kind == "rank":
-            order = tuple(map(_read_category, read(state, "order", list)))
-            arguments = order, read_real(state, "fill")
-        else:
-            arguments = tuple(read_real(state, name) for name in _KINDS[kind][1])
         part = Part.from_state(read_state(state, "part")) if "part" in state else None
-        return cls(kind, read_text(state, "column"), arguments, part)
+        return cls(kind, read_text(state, "column"), _KINDS[kind].read(state), part)
 
     def _subject(self, column: str) -> str:
         return self.part.write(column) if self.part else column
@@ -129,7 +166,7 @@ class Feature:
         name = self._subject(column)
         if self.encoder is encoders.fill_gaps:
             return name
-        if self.kind in ("indicator", "equals"):
+        if self.is_indicator:
             return f"{name} == {_literal(self.arguments[0])}"
         shown = map(_literal, self.arguments[:2] if self.kind == "clip" else ())
         return f"{self.kind}({', '.join([name, *shown])})"
@@ -152,6 +189,12 @@ def _read_category(value: Any) -> Category:
     is_category = isinstance(value, str | int) or (isinstance(value, float) and np.isfinite(value))
     require(is_category, "a category is neither text nor a number")
     return value
+
+
+def _read_categories(state: State, key: str, least: int = 0, most: float = np.inf) -> Any:
+    categories = tuple(map(_read_category, read(state, key, list)))
+    require(least <= len(categories) <= most, "no category")
+    return categories
 
 
 def _read_effect(pair: list[Any]) -> tuple[Category | None, float]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skevo.storage.state import State, read, read_list, read_text, require
 from skevo.tables.encoders import is_gap
-from skevo.tables.frames import check_length, check_no_gaps, target_cells
+from skevo.tables.targets import check_length, check_no_gaps, target_cells
 
 # Each class but one has a model of its own, so this bounds a fit's time and memory.
 MOST_CLASSES = 100
@@ -38,6 +38,11 @@ class Classes(NamedTuple):
             raise ValueError(f"The stored classes are invalid: {error}.") from error
 
 
+def as_keys(labels: NDArray[Any]) -> list[Any]:
+    """List labels for a dict or a message. `tolist` would turn some dates into integers."""
+    return list(labels) if labels.dtype.kind in "mM" else labels.tolist()
+
+
 def read_labels(
     y: Any, n_rows: int, known: NDArray[Any] | None = None
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
@@ -56,11 +61,11 @@ def read_labels(
     _check_labels(classes)
     if known is None:
         if len(classes) < 2:
-            raise ValueError(f"y has only one class, {classes.tolist()[0]!r}, and needs two.")
+            raise ValueError(f"y has only one class, {as_keys(classes)[0]!r}, and needs two.")
         return classes, codes
     places = pd.Index(known).get_indexer(classes)
     if (places < 0).any():
-        new = classes[places < 0].tolist()
+        new = as_keys(classes[places < 0])
         raise ValueError(f"A warm start cannot add the classes {new}. Set warm_start=False.")
     return known, places[codes]
 

@@ -1,101 +1,93 @@
-"""From the arguments of `fit` to a table and its training rows, in a canonical form.
+"""From the arguments of `fit` to a table and its distinct rows, in a canonical form.
 
 Shuffling the user's rows, changing their units, or repeating a row instead of weighting it leaves
 the search the very same rows, in the same order.
 """
 
-import math
 import zlib
 from collections.abc import Collection, Hashable
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import scramble
-from skevo.tables.cells import Categories, Parsed, as_found, comparable, trimmed
-from skevo.tables.effect_features import review_seasons, with_effects
-from skevo.tables.evidence import count_observations, replication
+from skevo.tables.cells import Categories, Parsed, as_found, comparable, take, trimmed
 from skevo.tables.feature_choice import learn_table
 from skevo.tables.features import encode_rows
-from skevo.tables.frames import Frame, read_target, read_weights
-from skevo.tables.rows import TrainingRows
+from skevo.tables.frames import Frame
 from skevo.tables.sorting import sort_rows
 from skevo.tables.table import Column, Table
+from skevo.tables.targets import read_weights
 
 # A key ignores so many of float32's 23 bits, so that rounding under other units seldom shows.
 _IGNORED_BITS = 11
-_WEIGHT_BITS = 32
-# For labels, a column of up to so many numbers is a scale, such as a rating, whose values recur.
-_MOST_LEVELS_FOR_LABELS = 32
-_KEY_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # This is 2**64 over the golden ratio.
+_KEY_MULTIPLIER = 0x9E3779B97F4A7C15  # This is 2**64 over the golden ratio.
 
 
-def prepare(
+class EncodedRows(NamedTuple):
+    """Rows that are read and encoded once, and then serve any target. Effects are yet to come."""
+
+    table: Table
+    columns: dict[str, Parsed]
+    X: Doubles  # It has a row for each feature.
+    y: Doubles
+    weight: Doubles  # Each is the total of the user's rows that it stands for, in `weight_unit`s.
+    weight_unit: float
+    repeats: Doubles  # This counts those rows.
+    cell_hash: NDArray[np.uint64]
+
+    @property
+    def key(self) -> NDArray[np.uint64]:
+        """A hash of each row: a polynomial of its target and its cells, scrambled."""
+        power = np.uint64(pow(_KEY_MULTIPLIER, len(self.columns), 2**64))
+        return scramble(_bits(self.table.target, self.y).astype(np.uint64) * power + self.cell_hash)  # type: ignore[arg-type, return-value]
+
+    def distinct(self, among: NDArray[np.intp]) -> Self:
+        """Sort some rows by their key, and merge those with the same cells and target."""
+        keys = chain([self.key, self.y], map(comparable, self.columns.values()))
+        order, starts = sort_rows(key[among] for key in keys)
+        order = among[order]
+        firsts = order[starts]
+        return self._replace(
+            columns={name: take(column, firsts) for name, column in self.columns.items()},
+            X=self.X.take(firsts, axis=1),
+            y=self.y[firsts],
+            weight=np.add.reduceat(self.weight[order], starts),
+            repeats=np.add.reduceat(self.repeats[order], starts),
+            cell_hash=self.cell_hash[firsts],
+        )
+
+
+def read_rows(
     frame: Frame,
-    y: Any,
-    sample_weight: Any,
-    table: Table | None,
+    y: Doubles,
+    sample_weight: Any = None,
+    table: Table | None = None,
     wanted: Collection[Hashable] = (),
-    reviews_seasons: bool = True,
-    are_labels: bool = False,
-) -> tuple[Table, TrainingRows]:
-    """Learn a table, or go on with that of an earlier fit. Effects are estimated either way."""
-    target, given = read_target(y, frame.n_rows), read_weights(sample_weight, frame.n_rows)
+) -> EncodedRows:
+    """Give the distinct rows that have weight. The table is learned, unless a warm start has it."""
+    given = read_weights(sample_weight, frame.n_rows)
     # Scaling by a power of two loses no digit, and keeps sums of weights from overflowing.
     exponent = np.frexp(given.max())[1]
-    weight = np.ldexp(given, -exponent)
+    weight, unit = np.ldexp(given, -exponent), 2.0 ** np.clip(exponent, -100, 100)
     used = slice(None) if weight.all() else weight > 0
-    target, weight = target[used], weight[used]
-    is_new = table is None
+    y, weight = y[used], weight[used]
     if table is None:
-        found = [_take(as_found(c, frame.describe(at)), used) for at, c in enumerate(frame)]
-        table = learn_table(frame, found, target, weight, wanted)
+        found = [take(as_found(c, frame.describe(at)), used) for at, c in enumerate(frame)]
+        table = learn_table(frame, found, y, weight, wanted)
         columns = {name: found[position] for name, position in table.positions.items()}
         del found
     else:
-        columns = {name: _take(_reread(table, frame, name), used) for name in table.positions}
-
-    key = _keys(table, columns, target)
-    order, starts = sort_rows([key, target, *map(comparable, columns.values())])
-    taken, repeats = order[starts], np.diff(starts, append=len(order)).astype(float)
-    weight = np.add.reduceat(weight[order], starts)
-    for name in columns:
-        columns[name] = _take(columns[name], taken)
-    heaviest = np.ldexp(weight.max(), np.clip(exponent, -100, 100))
-    weight = _rounded(weight / weight.max())
-    cells = list(map(comparable, columns.values()))
-    counts, n_observations = count_observations(
-        cells,
-        target[taken],
-        repeats,
-        weight,
-        heaviest,
-        _count_levels(columns, _MOST_LEVELS_FOR_LABELS if are_labels else 2),
-        are_labels,
-    )
-    del cells
-
-    X = encode_rows(table.features, columns, len(taken))
-    rows = TrainingRows(
-        X,
-        target[taken],
-        weight / weight.mean(),
-        n_observations,
-        counts,
-        key[taken],
-        replication=replication(repeats, counts),
-    )
-    if is_new and reviews_seasons:
-        table, rows = review_seasons(table, rows, columns)
-    return with_effects(table, rows, columns)
-
-
-def _rounded(weight: Doubles) -> Doubles:
-    """Drop the last bits, which differ between weights of the same proportions."""
-    mantissa, exponent = np.frexp(weight)
-    return np.ldexp(np.round(np.ldexp(mantissa, _WEIGHT_BITS)), exponent - _WEIGHT_BITS)
+        columns = {name: take(_reread(table, frame, name), used) for name in table.positions}
+    # Encoding comes after merging, which may leave far fewer rows.
+    no_features, hashes = np.empty((0, len(y))), _hash_cells(table, columns, len(y))
+    rows = EncodedRows(table, columns, no_features, y, weight, unit, np.ones(len(y)), hashes)
+    del columns
+    rows = rows.distinct(np.arange(len(y)))
+    return rows._replace(X=encode_rows(table.features, rows.columns, len(rows.y)))
 
 
 def _reread(table: Table, frame: Frame, name: str) -> Parsed:
@@ -104,20 +96,12 @@ def _reread(table: Table, frame: Frame, name: str) -> Parsed:
     return trimmed(column) if isinstance(column, Categories) and not is_exact else column
 
 
-def _take(column: Parsed, rows: Any) -> Parsed:
-    return (
-        column._replace(codes=column.codes[rows])
-        if isinstance(column, Categories)
-        else column[rows]
-    )
-
-
-def _keys(table: Table, columns: dict[str, Parsed], y: Doubles) -> NDArray[np.uint64]:
-    key = _bits(table.target, y).astype(np.uint64)
+def _hash_cells(table: Table, columns: dict[str, Parsed], n_rows: int) -> NDArray[np.uint64]:
+    hashes = np.zeros(n_rows, np.uint64)
     for name, column in columns.items():
-        key *= _KEY_MULTIPLIER
-        key += _bits(table.columns[table.positions[name]], column)
-    return scramble(key)  # type: ignore[arg-type, return-value]
+        hashes *= np.uint64(_KEY_MULTIPLIER)
+        hashes += _bits(table.columns[table.positions[name]], column)
+    return hashes
 
 
 @np.errstate(all="ignore")
@@ -130,14 +114,3 @@ def _bits(described: Column, column: Parsed) -> NDArray[np.uint32]:
     place /= (described.high - described.low) or 1.0
     bits = (place.astype(np.float32) + np.float32(0)).view(np.uint32)
     return (bits + (1 << _IGNORED_BITS - 1)) >> _IGNORED_BITS
-
-
-def _count_levels(columns: dict[str, Parsed], most_numbers: int) -> float:
-    """Count the combinations that the columns can take, if all are categories or few numbers."""
-    n_levels = 1.0
-    for column in columns.values():
-        levels = len(np.unique(comparable(column)))
-        if levels > most_numbers and not isinstance(column, Categories):
-            return math.inf
-        n_levels *= levels
-    return n_levels

@@ -49,7 +49,7 @@ class TrainingRows:
 
     @cached_property
     def ranges(self) -> Doubles:
-        """The least and the greatest value of each feature. Copy it before changing it."""
+        """The least and the greatest value of each feature. Copy the array to change it."""
         if self.wider_ranges is not None:
             return self.wider_ranges
         return np.column_stack([self.X.min(axis=1), self.X.max(axis=1)])

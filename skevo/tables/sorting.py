@@ -1,21 +1,22 @@
 """Sort rows by many columns, and find the equal ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 
-def sort_rows(keys: Sequence[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def sort_rows(keys: Iterable[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Sort by the first key, then the next, and so on, but only while ties remain.
 
     Returns the order of the rows, and where in it each group of equal ones starts.
     """
-    order = np.argsort(keys[0])
-    is_start = np.r_[True, _changes(keys[0][order]), True]
+    keys = iter(keys)
+    order = np.argsort(first := next(keys))
+    is_start = np.r_[True, _changes(first[order]), True]
     tied = np.flatnonzero(~(is_start[:-1] & is_start[1:]))
-    for key in keys[1:]:
+    while len(tied) and (key := next(keys, None)) is not None:
         values = key[order[tied]]
         if not (_changes(values) & ~is_start[tied[1:]]).any():
             continue

@@ -9,15 +9,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.formulas.evaluation import BLOCK_ROWS
 from skevo.kernels.arrays import Doubles
 from skevo.storage.state import State, read, read_list, read_real, read_text, require
 from skevo.tables.cells import Cells, Parsed, as_categories, as_numbers
+from skevo.tables.dates.times import as_times, is_zone
 from skevo.tables.features import Feature
 from skevo.tables.frames import Frame
-from skevo.tables.times import as_times, is_zone
-
-# So many rows are predicted at a time, which keeps a model's intermediate arrays in the cache.
-BLOCK_ROWS = 8192
 
 _HOLDINGS = ("numbers", "categories", "dates", "durations", "nothing")
 
@@ -81,6 +79,16 @@ class Table:
         """How each feature stands in a formula, and in a stored model."""
         return [feature.text for feature in self.features]
 
+    @property
+    def ignored(self) -> list[Column]:
+        """The columns whose values no feature gives: identifiers, constants and copies."""
+        given = {feature.column for feature in self.features if not feature.marks_gaps}
+        return [
+            each
+            for each in self.columns
+            if each.holds == "nothing" or (each.holds == "categories" and each.name not in given)
+        ]
+
     def parse(self, frame: Frame, name: str) -> Parsed:
         """Read a column as the kind that it was in training."""
         position = self.positions[name]
@@ -143,5 +151,5 @@ def _check_source(feature: Feature, holds: str) -> None:
         require(holds == part.needs, f"{feature.text} needs a column of {part.needs}")
         holds = "categories" if part.names else "numbers"
     needs = "numbers" if feature.needs_numbers else holds
-    needs = "categories" if feature.kind in ("effect", "rank") else needs
+    needs = "categories" if feature.has_lookup else needs
     require(holds == needs, f"{feature.text} needs a column of {needs}")

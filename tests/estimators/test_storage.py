@@ -22,7 +22,6 @@ from skevo.datasets import load_abalone
 from skevo.storage.document import checksum
 from skevo.symbolic.strategies.table import TableStrategy
 from skevo.tables.frames import Frame
-from skevo.tables.preparation import prepare
 
 STORED = Path(__file__).parent / "stored"
 
@@ -163,7 +162,9 @@ def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
         assert stored.pareto_front_["complexity"].tolist() == sizes
         for name, trees in raw["run"]["lanes"].items():
             assert len(population[name]) == len(trees["sizes"]["$array"])
-    table, rows = prepare(Frame(X[stored.feature_names_in_]), y, None, stored._table)
+    [(table, rows, _)], _ = stored._prepare(
+        Frame(X[stored.feature_names_in_]), y, None, stored._result
+    )
     (run,) = stored._start(rows, table, 0, stored._fitted)._islands
     assert any(population.values())
     for strategy in run._strategies:

@@ -18,11 +18,11 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import call, total, variable
 from skevo.formulas.functions import BUILT_IN
 from skevo.formulas.parsing import Parser
+from skevo.tables.dates.parts import CALENDAR, Part
+from skevo.tables.dates.time_encoders import time_zone
 from skevo.tables.features import Feature
 from skevo.tables.frames import Frame
-from skevo.tables.parts import CALENDAR, Part
 from skevo.tables.table import Column, Table
-from skevo.tables.time_encoders import time_zone
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model is undefined")
 

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 from skevo import PORTSRegressor, SGPRegressor
+from skevo.tables.evidence import with_evidence
 from skevo.tables.frames import Frame
-from skevo.tables.preparation import prepare
+from skevo.tables.preparation import read_rows
 
 
 @pytest.fixture(params=[PORTSRegressor, SGPRegressor])
@@ -28,7 +29,8 @@ def start():
     """Makes a strategy from rows given as a (n_features, n_rows) array, and parameters."""
 
     def make(kind, X, y, weight=None, **parameters):
-        rows = prepare(Frame(X.T), y, weight, None)[1]
-        return kind(rows, PORTSRegressor(**{"max_size": 60} | parameters)._settings(), 0)
+        rows = with_evidence(read_rows(Frame(X.T), y, weight))
+        model = PORTSRegressor(**{"max_size": 60} | parameters)
+        return kind(rows, model._settings(model._loss(()).for_target(rows.y, rows.weight)), 0)
 
     return make

@@ -3,11 +3,12 @@ import pytest
 
 from skevo.formulas.parsing import Parser
 from skevo.symbolic.description_length import Prior, description_length, has_alias
+from skevo.tables.evidence import with_evidence
 from skevo.tables.frames import Frame
-from skevo.tables.preparation import prepare
+from skevo.tables.preparation import read_rows
 
 X = np.random.default_rng(0).uniform(1, 5, (2, 100))
-PRIOR = Prior.of(prepare(Frame(X.T), X[0], None, None)[1])
+PRIOR = Prior.of(with_evidence(read_rows(Frame(X.T), X[0])))
 parse = Parser("xy").parse
 
 

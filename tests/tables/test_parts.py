@@ -16,9 +16,9 @@ from sympy.core.symbol import Str
 
 from skevo.formulas.parsing import Parser
 from skevo.tables.cells import Categories, as_found
+from skevo.tables.dates.part_choice import choose_parts
+from skevo.tables.dates.parts import CALENDAR, Part
 from skevo.tables.frames import cells_of
-from skevo.tables.part_choice import choose_parts
-from skevo.tables.parts import CALENDAR, Part
 
 ORDINALS = ["1st", "2nd", "3rd", "4th", "5th"]
 BY_PANDAS = {

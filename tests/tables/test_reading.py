@@ -11,8 +11,8 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skevo.formulas.evaluation import BLOCK_ROWS
 from skevo.tables.feature_choice import MOST_INDICATORS
-from skevo.tables.table import BLOCK_ROWS
 
 SAME_TABLE = {
     "lists": lambda X: X.to_numpy().tolist(),

@@ -42,4 +42,4 @@ def training_errors(
     sample = rows.head(rows_to_calibrate(len(rows.X)))
     share = n_links / (n_links + rows.n_observations)
     doubt = mean_and_spread(sample.y, sample.weight)[1] * math.sqrt(share * linear_error)
-    return Errors(sample, network.predict(sample.X[network.features]), doubt=doubt)
+    return Errors(sample, network.predict(sample.X[network.features]), extra_deviation=doubt)

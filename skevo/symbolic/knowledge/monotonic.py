@@ -15,8 +15,6 @@ from skevo.formulas.formula import Formula, variable
 from skevo.formulas.parsing import Parser
 from skevo.kernels.arrays import Doubles
 from skevo.symbolic.knowledge.columns import by_column, entries_of
-from skevo.tables.features import Feature
-from skevo.tables.parts import CALENDAR
 from skevo.tables.table import Table
 from skevo.trees.intervals import ranges
 from skevo.trees.steps import Steps, to_steps
@@ -49,20 +47,14 @@ def read_trends(monotonic_cst: Any, table: Table) -> Trends:
         name: int(s) for name, s in by_column("monotonic_cst", monotonic_cst, table).items() if s
     }
     trends = {
-        index: signs[feature.column] if _keeps_order(feature) else BANNED
+        index: signs[feature.column] if feature.keeps_order else BANNED
         for index, feature in enumerate(table.features)
-        if feature.column in signs and feature.kind != "missing"
+        if feature.column in signs and not feature.marks_gaps
     }
     ordered = {table.features[index].column for index, sign in trends.items() if sign}
     for name in {table.features[index].column for index in trends} - ordered:
         raise ValueError(f"monotonic_cst names {name!r}, whose categories have no order.")
     return trends
-
-
-def _keeps_order(feature: Feature) -> bool:
-    """Tell whether a feature rises with its column. Of a date, only the time passed does."""
-    is_cyclic = feature.part is not None and feature.part.name in CALENDAR
-    return (feature.needs_numbers or feature.kind == "rank") and not is_cyclic
 
 
 @np.errstate(all="ignore")

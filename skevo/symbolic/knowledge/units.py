@@ -15,8 +15,8 @@ from skevo.formulas.dimensions import Analysis, analyse
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
 from skevo.symbolic.knowledge.columns import by_column, entries_of
+from skevo.tables.dates.parts import UNITS
 from skevo.tables.features import Feature
-from skevo.tables.parts import UNITS
 from skevo.tables.table import Table
 
 LONGEST_UNIT = 200
@@ -171,7 +171,7 @@ class Units:
 
 
 def _unit_of(feature: Feature, of_columns: dict[str, Powers], target: Powers) -> Powers:
-    if feature.kind == "effect":
+    if feature.is_effect:
         return target
     if feature.needs_numbers and feature.part:  # Time is in the unit that the formula shows.
         return read_unit(feature.part.name, "") if feature.part.name in UNITS else {}

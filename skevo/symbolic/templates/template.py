@@ -186,11 +186,9 @@ def complete_rows(template: Template, table: Table, rows: TrainingRows) -> Train
         if index >= 0
     ]
     columns = {each.column for each in read if each.kind == "fill_gaps"}
-    columns -= {each.column for each in read if each.kind == "missing"}
+    columns -= {each.column for each in read if each.marks_gaps}
     marks = [
-        at
-        for at, each in enumerate(table.features)
-        if each.kind == "missing" and each.column in columns
+        at for at, each in enumerate(table.features) if each.marks_gaps and each.column in columns
     ]
     is_complete = ~rows.X[marks].any(axis=0)
     if is_complete.all():

@@ -1,26 +1,24 @@
 """Choose the parts of a date or a duration that its training rows can support."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from skevo.kernels.arrays import Doubles
 from skevo.tables.cells import Categories
-from skevo.tables.parts import DAY, HOUR, UNITS, WEEK, YEAR, Part
+from skevo.tables.dates.parts import CALENDAR, DAY, HOUR, MONTH, UNITS, WEEK, YEAR, Part
+from skevo.tables.dates.times import Times
 from skevo.tables.statistics import tame_range
-from skevo.tables.times import Times
 
 # All of these numbers are rules of thumb.
 # Time is counted in the largest unit of which the column spans so many.
 _LEAST_UNITS = 3
-# A part needs so many distinct rows for each category, or for each that a number is reckoned as.
-_ROWS_PER_CATEGORY, _CATEGORIES_PER_NUMBER = 3, 5
+_ROWS_PER_CATEGORY = 3  # A part needs so many distinct rows for each category.
+_CATEGORIES_PER_NUMBER = 5  # A part that is a number is reckoned as so many categories.
 # A day of the year needs fewer, since one holiday may stand far out on two rows.
 _ROWS_PER_HOLIDAY = 1.25
 # Categories have indicators beside their effect if there are so many rows for each.
 _ROWS_PER_INDICATOR = 10
-_MONTH = YEAR / 12
 # Monthly figures that are dated on the last day fall on so many days of the month.
 _MONTH_ENDS = 4
 # For a trend in each unit, the type that rounds its start, and the type that shows it.
@@ -31,34 +29,6 @@ _STARTS = {
     "minutes": ("M8[m]", "M8[m]"),
     "seconds": ("M8[s]", "M8[s]"),
 }
-
-
-class _Season(NamedTuple):
-    """A calendar part, and what the dates must be like for it to say more than the trend does."""
-
-    name: str
-    least_span: float
-    step: float  # The dates must be at least as fine as this.
-    has_indicators: bool = False
-
-
-# A pattern is told from the trend once it has repeated. Yearly seasons are offered after one
-# round all the same, as many tables are no longer. A holiday must recur to be told from chance.
-_SEASONS = (
-    _Season("time_of_day", 1.5 * DAY, HOUR),
-    _Season("hour", 1.5 * DAY, HOUR),
-    _Season("weekend", 1.5 * WEEK, DAY),
-    _Season("weekday", 1.5 * WEEK, DAY, has_indicators=True),
-    _Season("hour_of_week", 2.5 * WEEK, HOUR),
-    _Season("day_of_month", 5.5 * _MONTH, DAY),
-    _Season("day_of_year", 11.5 * _MONTH, _MONTH),
-    _Season("year_sin", 11.5 * _MONTH, _MONTH),
-    _Season("year_cos", 11.5 * _MONTH, _MONTH),
-    _Season("month", 11.5 * _MONTH, _MONTH, has_indicators=True),
-    _Season("week_of_year", 11.5 * _MONTH, WEEK),
-    _Season("month_and_day", 23.5 * _MONTH, DAY),
-    _Season("nth_weekday", 23.5 * _MONTH, DAY),
-)
 
 
 def choose_parts(times: Times, n_rows: int) -> Iterator[tuple[Part, bool]]:
@@ -75,10 +45,10 @@ def choose_parts(times: Times, n_rows: int) -> Iterator[tuple[Part, bool]]:
         return
     yield _trend(first, last), False
     step = _step(clock)
-    for season in _SEASONS:
+    for name, season in CALENDAR.items():
         if last - first < season.least_span or step > season.step:
             continue
-        part = Part(season.name)
+        part = Part(name)
         n_categories = _count_categories(part.of(times))
         least_rows = _ROWS_PER_HOLIDAY if part.is_holiday else _ROWS_PER_CATEGORY
         if n_categories > 1 and n_rows >= least_rows * n_categories:
@@ -107,7 +77,7 @@ def _step(clock: Doubles) -> float:
     if count("hour") > 1:
         return HOUR
     if count("day_of_month") <= _MONTH_ENDS:
-        return _MONTH if count("month") > 1 else YEAR
+        return MONTH if count("month") > 1 else YEAR
     return DAY if count("weekday") > 1 else WEEK
 
 

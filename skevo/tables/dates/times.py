@@ -2,15 +2,15 @@
 
 import datetime
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from skevo.kernels.arrays import Doubles
-from skevo.tables.time_encoders import kind_of_time, read_seconds, time_zone, wall_clock
+from skevo.tables.dates.time_encoders import kind_of_time, read_seconds, time_zone, wall_clock
 
 TIME_TYPES = (
     *(datetime.date, datetime.time, datetime.timedelta),
@@ -26,10 +26,7 @@ class Times:
     holds: str  # This is "dates" or "durations".
     zone: str  # It is empty unless the dates have a time zone.
     # Several features share each part of a date, which is therefore kept once it is computed.
-    parts: dict[Any, Any] = field(default_factory=dict, init=False)
-
-    def __getitem__(self, rows: Any) -> Self:
-        return replace(self, seconds=self.seconds[rows])
+    parts: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
     def clock(self) -> Doubles:

@@ -10,6 +10,7 @@ from skevo.exports.language import Language
 from skevo.exports.predictor import Predictor
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import Function
+from skevo.formulas.weighted_sums import terms_of
 
 _IDENTITY = Function("identity", "a", ("1",))
 
@@ -87,8 +88,8 @@ def _as_node(step: Formula) -> _Node | None:
         match pending.pop():
             case Formula("add", operands):
                 pending += operands[::-1]
-            case Formula("mul", (Formula("number", _, weight), Formula("variable", _, source))):
-                links.append((int(source), weight))
+            case Formula("dot") as dot:
+                links += [(int(source.value), weight.value) for weight, source in terms_of(dot)]
             case Formula("number", _, 0):
                 pass
             case _:

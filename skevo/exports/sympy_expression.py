@@ -6,7 +6,9 @@ import sympy
 
 from skevo.exports.sympy_features import feature_expression
 from skevo.exports.sympy_functions import function_class
+from skevo.exports.sympy_networks import link, node_sum
 from skevo.formulas.formula import Formula
+from skevo.formulas.weighted_sums import terms_of
 from skevo.tables.table import Table
 
 _IN_ORDER: dict[str, Callable[..., sympy.Expr]] = {
@@ -32,6 +34,7 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
     formula = formula.written_out()
     # A protected function tells 0 from rounding error, so there the order of operations matters.
     keeps_order = any(part.function and part.function.unprotected for part in formula.walk())
+    is_node = any(part.operator == "dot" for part in formula.walk())
 
     def convert(part: Formula) -> sympy.Expr:
         if part.operator == "variable":
@@ -39,6 +42,8 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
         if part.operator == "number":
             is_whole = part.value.is_integer() and abs(part.value) < 1e15
             return sympy.Integer(part.value) if is_whole else sympy.Float(part.value, 17)
+        if part.operator == "dot":
+            return node_sum(link(convert(w), convert(value)) for w, value in terms_of(part))
         operands = [convert(operand) for operand in part.operands]
         if keeps_order and part.operator in _IN_ORDER:
             return _IN_ORDER[part.operator](*operands)
@@ -47,7 +52,9 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
             right = right if part.operator == "add" else _product(sympy.S.NegativeOne, right)
             # A sum that ends in a number, such as x - 1e9, keeps its bracket and so its digits.
             terms = [left] if not left.is_Add or left.args[-1].is_Number else left.args
-            return sympy.Add(*terms, right, evaluate=False)
+            return (
+                node_sum([*terms, right]) if is_node else sympy.Add(*terms, right, evaluate=False)
+            )
         if part.operator in ("mul", "div"):
             left, right = operands
             inverse = right if part.operator == "mul" else sympy.Pow(right, -1, evaluate=False)

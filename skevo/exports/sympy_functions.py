@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from skevo.exports.sympy_networks import Shared
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import call, variable
 from skevo.formulas.functions import Function
@@ -34,14 +35,14 @@ class Abs(sympy.Abs):
         return sympy.sign(self.args[0], evaluate=False) * self.args[0].diff(symbol)
 
 
-class Max(sympy.Max):
+class Max(Shared, sympy.Max):
     """SymPy's own compares its operands at each rebuild, which takes a network minutes."""
 
     def __new__(cls, *args: Any, **_: Any) -> Any:
         return _unevaluated(cls, sympy.Max, args)
 
 
-class Min(sympy.Min):
+class Min(Shared, sympy.Min):
     """The counterpart of `Max`."""
 
     def __new__(cls, *args: Any, **_: Any) -> Any:

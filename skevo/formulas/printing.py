@@ -13,6 +13,7 @@ import numpy as np
 
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import Function
+from skevo.formulas.weighted_sums import terms_of
 
 # This gives the text of each variable, by its index.
 Names: TypeAlias = Mapping[int, str] | Sequence[str]
@@ -102,6 +103,9 @@ class Printer:
                 return first + mark + bracketed(write(right), level + 1), level
             if part.function:
                 return self._call(part.function, [write(operand) for operand in part.operands])
+            if part.operator == "dot":
+                terms = [f"{write(w)[0]}*{bracketed(write(value))}" for w, value in terms_of(part)]
+                return " + ".join(terms), SUM if len(terms) > 1 else PRODUCT
             if part.operator == "neg":
                 return "-" + bracketed(write(part.operands[0]), self.negated), SIGN
             text = write_number(part.value)

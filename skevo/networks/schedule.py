@@ -64,17 +64,15 @@ class _Instruction(NamedTuple):
 def _instructions(wiring: Wiring, n_inputs: int) -> list[_Instruction]:
     """Cut the nodes' sums into instructions, in the order in which they are to run."""
     sources, weights = wiring.source.tolist(), wiring.weight.tolist()
-    nodes = range(n_inputs, n_inputs + len(wiring.bias))
-    ends = np.searchsorted(wiring.target, nodes, "right").tolist()
     # A part of a sum runs right after the last node that it reads, and the last part in its turn.
     parts = []
-    for node, start, end in zip(nodes, [0, *ends], ends, strict=False):
-        stop, ready = start + _N_TERMS, 0
-        while stop < end:
+    for node, links in enumerate(wiring.spans(n_inputs), n_inputs):
+        start, stop, ready = links.start, links.start + _N_TERMS, 0
+        while stop < links.stop:
             ready = max(ready, *sources[start:stop])
             parts.append((ready, node, start, stop))
             start, stop = stop, stop + _N_TERMS - 1  # The sum so far is one of the next terms.
-        parts.append((node, node, start, end))
+        parts.append((node, node, start, links.stop))
     instructions: list[_Instruction] = []
     latest = {node: node for node in range(n_inputs)}
     biases, activations = wiring.bias.tolist(), wiring.activation.tolist()

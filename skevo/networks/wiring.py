@@ -1,13 +1,15 @@
 """A finished network's nodes and links, which are shown, exported and stored."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from skevo.formulas.formula import Formula, call, total, variable
+from skevo.formulas.formula import Formula, call, variable
+from skevo.formulas.weighted_sums import weighted_sum
 from skevo.kernels.arrays import Doubles
 from skevo.networks.activations import ACTIVATIONS, GAINS, IDENTITY
 from skevo.networks.genome import BIAS, Genes
@@ -42,15 +44,21 @@ class Wiring(NamedTuple):
         source, target = (numbers[links[end][is_link]] for end in ("source", "target"))
         return cls(activation[nodes], bias[nodes], source, target, weight[is_link])
 
+    def spans(self, n_inputs: int) -> list[slice]:
+        """Give the positions of the links into each node but the inputs."""
+        bounds = np.searchsorted(self.target, n_inputs + np.arange(len(self.bias) + 1))
+        return [slice(*pair) for pair in pairwise(bounds.tolist())]
+
     def steps(self, n_inputs: int, first: int = 0) -> list[Formula]:
         """Give each node but the inputs as a formula, in which node 0 is variable `first`."""
-        terms: list[list[Formula]] = [[] for _ in self.bias]
-        for source, target, weight in zip(self.source, self.target, self.weight, strict=True):
-            terms[target - n_inputs].append(call("mul", weight, variable(first + source)))
+        nodes = [variable(first + node) for node in range(n_inputs + len(self.bias))]
+        sources, weights = [nodes[source] for source in self.source], self.weight.tolist()
         steps = []
-        for activation, bias, summed in zip(self.activation, self.bias, terms, strict=True):
+        for activation, bias, links in zip(
+            self.activation, self.bias, self.spans(n_inputs), strict=True
+        ):
             # The bias may dwarf the terms, so it is added last.
-            z = call("add", total(summed), bias)
+            z = call("add", weighted_sum(weights[links], sources[links]), bias)
             steps.append(z if activation == IDENTITY else call(ACTIVATIONS[activation], z))
         return steps
 

@@ -30,9 +30,12 @@ class Effort(NamedTuple):
     most_steps: int
     negligible_gain: float  # It ends once a step promises less than this much deviance.
     smallest_residual: float = 0.1  # This is the floor of `Loss.working`.
+    projects: bool = True  # If so, it asks for a `CurveFit` that does.
 
 
-QUICK = Effort(damping=1e-8, most_steps=30, negligible_gain=0.01)
+QUICK = Effort(damping=1e-8, most_steps=30, negligible_gain=0.01, projects=False)
+# An evolved form may have a long, flat valley, along which further steps only inflate its numbers.
+CAREFUL = Effort(damping=1e-8, most_steps=25, negligible_gain=1e-3, smallest_residual=1e-4)
 THOROUGH = Effort(damping=1e-8, most_steps=300, negligible_gain=1e-9, smallest_residual=1e-4)
 
 

@@ -64,7 +64,7 @@ class Polisher:
             rows, yardstick = self.weighted(curve.formula, sample)
             if weight is not None and np.allclose(rows.weight, weight, _SETTLED_FOR_GOOD, 0):
                 break
-            fit, weight = CurveFit(curve, rows, yardstick, projects=effort != QUICK), rows.weight
+            fit, weight = CurveFit(curve, rows, yardstick, effort.projects), rows.weight
             curve = curve.at(fit.solve(curve.values, effort=effort))
         return curve
 

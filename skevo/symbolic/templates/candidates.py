@@ -16,7 +16,7 @@ from skevo.symbolic.constraints import Constraints
 from skevo.symbolic.front import Front
 from skevo.symbolic.judge import MOST_NUMBERS
 from skevo.symbolic.knowledge.units import Units
-from skevo.symbolic.polishing.curve_fit import THOROUGH, CurveFit, Effort
+from skevo.symbolic.polishing.curve_fit import CAREFUL, THOROUGH, CurveFit, Effort
 from skevo.symbolic.polishing.polisher import Polisher
 from skevo.symbolic.polishing.snapping import is_snapped, snap
 from skevo.symbolic.selection import Selection
@@ -68,9 +68,9 @@ class Candidates:
 
     def refit(self, filling: Filling) -> Filling:
         """Fit the named constants and, unless there are many, the parts' numbers."""
-        return self.fitted(self._curve(filling))
+        return self.fitted(self._curve(filling), CAREFUL if self._template.parts else THOROUGH)
 
-    def fitted(self, filled: FilledCurve, effort: Effort = THOROUGH) -> Filling:
+    def fitted(self, filled: FilledCurve, effort: Effort) -> Filling:
         return filled.filling(self.polisher.refit(filled.curve, self.sample, effort).values)
 
     def without_outliers(self, filling: Filling) -> Filling:
@@ -150,7 +150,7 @@ class Candidates:
         return units.mended(template.curve(Filling(filling.values, bodies), _is_one).curve)
 
     def _curve(self, filling: Filling) -> FilledCurve:
-        is_long = sum(len(body.numbers) for body in filling.bodies.values()) > 2 * MOST_NUMBERS
+        is_long = sum(len(body.numbers) for body in filling.bodies.values()) > MOST_NUMBERS
         is_fixed: Callable[[float], bool] = (lambda value: True) if is_long else is_snapped
         return self._template.curve(filling, is_fixed)
 

@@ -183,9 +183,8 @@ class EvolutionaryClassifier(ClassifierMixin, EvolutionaryEstimator):
         for at, code in enumerate(order[:-1]):
             left = np.flatnonzero(np.isin(read.y, order[at:]))
             split = read._replace(y=_centred(read.y == code)).distinct(left)
-            own_table, own = with_effects(
-                table, with_evidence(split, are_labels=True), split.columns
-            )
+            own = with_evidence(split, are_labels=True)
+            own_table, own = with_effects(table, own, split.columns)
             tasks.append(self._task(own_table, own.among(rows)))
         return tasks, Classes(labels, order)
 

@@ -83,9 +83,8 @@ class ExpressionLoss(Loss):
         y, optimum = variable(1), variable(1 if self._is_own_optimum else 2)
         shift = call("mul", -self.found.spread, RESIDUAL)
         best = call("mul", self.found.magnitude, optimum)
-        prediction = (
-            call("mul", best, call("exp", shift)) if self.is_logged else call("add", best, shift)
-        )
+        operation, step = ("mul", call("exp", shift)) if self.is_logged else ("add", shift)
+        prediction = call(operation, best, step)
         loss = self.expression.substitute([call("mul", self.found.magnitude, y), prediction])
         scaled = simplify(call("div", loss, self.found.unit), self._idiom)
         return call("sub", scaled, variable(3)) if self.found.least else scaled
@@ -122,9 +121,8 @@ class ExpressionLoss(Loss):
         return math.log(constant) if self.is_logged else constant, self.found.spread
 
     def in_units(self, unexplained: float, spread: float) -> float:
-        return float(
-            self.found.least + self.found.unit * np.float64(unexplained) ** (self.degree / 2)
-        )
+        excess = self.found.unit * np.float64(unexplained) ** (self.degree / 2)
+        return float(self.found.least + excess)
 
     def of_predictions(self, spread: float) -> Formula:
         y, prediction = variable(0), variable(1)

@@ -270,6 +270,18 @@ def test_class_weight_is_a_weight_on_rows(classifier):
         classifier.set_params(class_weight={"yes": 2}).fit(X, y)
 
 
+@pytest.mark.parametrize("dtype", ["M8[ns]", "M8[us]", "M8[D]", "m8[ns]"])
+def test_dates_stay_dates_as_keys_and_in_class_weight(three, dtype):
+    X, words = three
+    y = (np.unique(words, return_inverse=True)[1] + 1).astype(f"{dtype[:2]}[D]").astype(dtype)
+    model = PORTSClassifier(generations=2, random_state=0)
+    by_row = model.fit(X, y, np.where(y == y[0], 2, 1)).predict_proba(X)
+    assert list(map(repr, model.formula_)) == list(map(repr, model.class_order_[:-1]))
+    for label in y[0], pd.Series(y)[0]:
+        model.set_params(class_weight={label: 2})
+        assert_array_equal(model.fit(X, y).predict_proba(X), by_row)
+
+
 def test_the_evidence_does_not_depend_on_which_class_is_second():
     X, y, _ = draw(600, "a - 3")
     model = PORTSClassifier(template="{p}*a + {q}", class_weight="balanced")

@@ -8,6 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skevo.tables.evidence import with_evidence
+from skevo.tables.frames import Frame
+from skevo.tables.preparation import read_rows
 from skevo.tables.sorting import sort_rows
 from skevo.tables.statistics import weighted_median
 
@@ -64,6 +67,16 @@ def test_units_do_not_change_the_order(rows_of, table):
     others = rows_of(X.assign(size=X["size"] * 1e-12, count=X["count"] + 1e9), y * 1e12)
     assert_allclose(others.X[0] * 1e12, rows.X[0])
     assert_array_equal(others.X[2] - 1e9, rows.X[2])
+
+
+def test_rows_read_once_serve_another_target_as_if_read_again(table):
+    X, y, counts = table
+    X, codes = X[["flag", "kind"]], y % 4
+    read = read_rows(Frame(X), codes, counts)
+    split = read._replace(y=1.0 * (read.y == 1)).distinct(np.flatnonzero(read.y > 0))
+    again = read_rows(Frame(X), 1.0 * (codes == 1), counts * (codes > 0), read.table)
+    assert len(split.y) < np.count_nonzero(read.y)
+    assert_same(with_evidence(split), with_evidence(again))
 
 
 def test_a_table_of_few_values_counts_all_its_rows(rows_of):

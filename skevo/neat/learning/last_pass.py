@@ -106,7 +106,8 @@ class LastPass:
         length *= math.sqrt(min(1, settings.max_samples / sample.n_rows))
         longer = settings._replace(training_steps=math.ceil(length * settings.training_steps))
         first = member * len(sample.target) // settings.n_members
-        train(genome, fitness_of(score(genome, sample, buffers)), first, sample, buffers, longer)
+        fitness = fitness_of(score(genome, sample, buffers))
+        train(genome, fitness, first, sample, buffers, longer, 1.0)
         return genome
 
     def _predictions(self, champions: Sequence[Genes], refitted: Sequence[Genes]) -> Predictions:

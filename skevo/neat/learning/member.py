@@ -13,7 +13,7 @@ from skevo.losses import Loss
 from skevo.neat.learning.evaluation import Buffers, new_buffers, reweighted_for, score_all
 from skevo.neat.learning.growth import grow_all
 from skevo.neat.learning.samples import RowBlocks
-from skevo.neat.learning.training import train_champions
+from skevo.neat.learning.training import train_champions, train_generation
 from skevo.neat.learning.validation import residuals_of
 from skevo.networks.genome import Genes
 from skevo.networks.population import Genomes, Population, Records
@@ -67,8 +67,7 @@ class Member:
         form_species(self.population, settings)
         if settings.training_steps:
             key = derive_key(self.seed, generation, "training")
-            train_champions(self.population, sample, buffers[0], settings, key)
-            n_scored += len(self.population.living_species)
+            n_scored += train_generation(self.population, sample, buffers[0], settings, key)
         record_generation(self.population)
         return n_scored
 

@@ -14,7 +14,7 @@ from skevo.kernels.simd import load, store, total, zeros
 from skevo.neat.learning.evaluation import Adam, Buffers, fitness_of, forward, score, value_at
 from skevo.neat.learning.samples import RowBlocks
 from skevo.networks.activations import GAINS, slope
-from skevo.networks.genome import BIAS, Genes
+from skevo.networks.genome import BIAS, Genes, count_hidden
 from skevo.networks.population import Population, genome_of
 from skevo.networks.settings import NEATSettings
 
@@ -29,6 +29,32 @@ _NEW_GRADIENT_SHARE = 0.2  # This is 1 minus Adam's first decay rate.
 _WARM_UP = 0.15  # The rate rises during this share of the steps.
 # This keeps a gradient of 0 from being divided by 0, and is too small to matter otherwise.
 _TINY = 1e-24
+# Fine-tuning takes these shares of the steps and of the rate. They were chosen on nine tables, at
+# 300 generations. It suits only genomes of about the default `max_nodes` or more: small ones are
+# cheap to train, and need bold steps to make the most of their nodes.
+_FINE_STEPS, _FINE_RATE = 0.7, 0.5
+_FEWEST_FINE_NODES = 140
+_SPARE_NODES = 2  # A genome with room for so few nodes counts as full, as pruning frees a few.
+
+
+def train_generation(
+    population: Population, sample: RowBlocks, buffers: Buffers, settings: NEATSettings, key: int
+) -> int:
+    """Train a generation's champions, and return how many.
+
+    Full genomes are the costliest to train, and have few new nodes to learn. Once they stop
+    improving, bold steps mostly shake their weights, so only the best one is fine-tuned.
+    """
+    genome, status = population.champion, population.status
+    full = max(settings.max_nodes - _SPARE_NODES, _FEWEST_FINE_NODES)
+    if not status["stale"][0] or count_hidden(genome, len(genome), settings.n_inputs) < full:
+        train_champions(population, sample, buffers, settings, key)
+        return len(population.living_species)
+    fitness, at = population.current.individuals["fitness"], status["champion"][0]
+    brief = settings._replace(training_steps=math.ceil(_FINE_STEPS * settings.training_steps))
+    train(genome, fitness[at], key % len(sample.inputs), sample, buffers, brief, _FINE_RATE)
+    fitness[at] = fitness_of(score(genome, sample, buffers))
+    return 1
 
 
 @kernel
@@ -41,7 +67,7 @@ def train_champions(
         genome = genome_of(population.current, species.champion)
         champion = population.current.individuals[species.champion]
         first = below(buffers.stream, len(sample.inputs))
-        train(genome, champion.fitness, first, sample, buffers, settings)
+        train(genome, champion.fitness, first, sample, buffers, settings, 1.0)
         champion.fitness = fitness_of(score(genome, sample, buffers))
 
 
@@ -53,6 +79,7 @@ def train(
     sample: RowBlocks,
     buffers: Buffers,
     settings: NEATSettings,
+    rate_share: float,
 ) -> None:
     """Train a genome of known fitness, at a rate that rises briefly and then falls to 0."""
     # An error beyond 1, that of predicting the mean, says nothing more about the noise.
@@ -62,7 +89,8 @@ def train(
     for step in range(n_steps):
         find_gradient(genome, sample, (first_block + step) % n_blocks, buffers)
         progress = (step + 0.5) / n_steps
-        _adam_step(genome, buffers.adam, step, min(progress / _WARM_UP, 1 - progress))
+        pace = rate_share * min(progress / _WARM_UP, 1 - progress)
+        _adam_step(genome, buffers.adam, step, pace)
 
 
 @helper

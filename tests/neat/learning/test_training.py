@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skevo.neat.learning.evaluation import new_buffers, score_all
-from skevo.neat.learning.training import find_gradient, train_champions
+from skevo.neat.learning.training import find_gradient, train_champions, train_generation
 from skevo.networks.activations import NAMES
 from skevo.networks.species import form_species
 
@@ -55,3 +55,27 @@ def test_a_gradient_that_overflows_leaves_the_weights_finite(kit):
     genome["weight"] = 1e15
     champion, _ = trained(kit, genome, kit.sample(50), kit.settings())
     assert np.isfinite(champion["weight"]).all()
+
+
+@pytest.mark.parametrize(
+    ("stale", "max_nodes", "fewest", "n_trained"),
+    [(1, 4, 2, 1), (0, 4, 2, 2), (1, 5, 2, 2), (1, 2, 3, 2)],
+)
+def test_only_a_large_full_and_stalled_population_trains_just_its_best(
+    kit, monkeypatch, stale, max_nodes, fewest, n_trained
+):
+    monkeypatch.setattr("skevo.neat.learning.training._FEWEST_FINE_NODES", fewest)
+    genomes, sample = [kit.two_layers("bump"), kit.two_layers("bump")], kit.sample(50)
+    genomes[0]["weight"] += 3
+    settings = kit.settings(max_nodes=max_nodes, compatibility_threshold=0.1)
+    population, buffers = kit.holding(genomes, settings), new_buffers(settings, 1)
+    score_all(population.current, sample, buffers)
+    form_species(population, settings)
+    population.status["stale"] = stale
+    before = population.current.individuals["fitness"][:2].copy()
+    assert train_generation(population, sample, buffers, settings, 0) == n_trained
+    after = population.current.individuals["fitness"][:2]
+    assert (after > before).sum() == n_trained
+    error = kit.error(population.champion, sample)
+    assert 1 / after[before.argmax()] - 1 == pytest.approx(error, rel=1e-4)
+    assert after[before.argmax()] > before.max()

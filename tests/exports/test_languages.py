@@ -155,7 +155,8 @@ def test_categories_that_are_numbers(run, cells):
 def calendar_features(rng):
     yield Feature("missing", "t")
     yield Feature("number", "t", (1.5,), Part("hours", "2021-07-01 12:00"))
-    for name, (_, names) in CALENDAR.items():
+    for name, season in CALENDAR.items():
+        names = season.names
         if names:
             effects = dict(zip([None, *names], rng.integers(99, size=999).tolist(), strict=False))
             yield Feature("effect", "t", (effects,), Part(name))

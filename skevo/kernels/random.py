@@ -15,6 +15,7 @@ from skevo.kernels.jit import helper
 Stream = NDArray[np.uint64]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_NEVER = 2**62
 
 
 def new_stream() -> Stream:
@@ -43,16 +44,28 @@ def restart(stream: Stream, key: int, index: int) -> None:
 
 
 @helper
+def _next_bits(stream: Stream) -> np.uint64:
+    stream[0] += _GOLDEN
+    return scramble(stream[0])
+
+
+@helper
 def uniform(stream: Stream) -> float:
     """Uniform on [0, 1)."""
-    stream[0] += _GOLDEN
-    return float(np.int64(scramble(stream[0]) >> np.uint64(11))) * 2.0**-53
+    return float(np.int64(_next_bits(stream) >> np.uint64(11))) * 2.0**-53
 
 
 @helper
 def below(stream: Stream, bound: int) -> int:
-    """A uniform integer from 0 to `bound - 1`."""
-    return int(uniform(stream) * bound)
+    """A uniform integer from 0 to `bound - 1`, for a bound of up to 2**31."""
+    return int(np.int64(_next_bits(stream) >> np.uint64(32)) * bound >> 32)
+
+
+@helper
+def failures(stream: Stream, probability: float) -> int:
+    """The failures before a first success, which are geometric; a huge number stands for never."""
+    count = np.log(uniform(stream)) / np.log1p(-probability)
+    return int(count) if 0 <= count < _NEVER else _NEVER if probability < 1 else 0
 
 
 @helper

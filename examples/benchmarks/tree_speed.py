@@ -22,8 +22,8 @@ from skevo.losses import LOSSES
 from skevo.search import SGP, RoyalTree, evolve
 from skevo.trees.creation import ramped_half_and_half
 from skevo.trees.encoding import to_formula
-from skevo.trees.flat import NODE, Grammar
-from skevo.trees.scoring import Scorer
+from skevo.trees.flat import NODE, Grammar, distinct
+from skevo.trees.scoring import FusedScorer
 from skevo.trees.symbols import ADD, FIRST_INPUT, MUL, arities
 
 ARITHMETIC = ("add", "sub", "mul", "div")
@@ -130,9 +130,10 @@ def evaluator(n_trees=200, n_rows=50_000):
     inner = {part for tree in trees for part in to_formula(tree).walk() if part.operands}
     columns = np.random.default_rng(0).uniform(0.5, 1, (22, n_rows)).astype(np.float32)
     with Threads() as threads:
-        score = partial(Scorer(columns, LOSSES["squared_error"].formula), trees, rows, threads)
-        spent = min(seconds(score) for _ in range(5))
-    n_operations = (len(inner) + 3 * n_trees) * n_rows  # a difference, its square and their sum
+        scorer = FusedScorer(columns, LOSSES["squared_error"].of_predictions(1.0))
+        spent = min(seconds(scorer, trees, rows, threads) for _ in range(5))
+    # Each distinct tree's error is taken, scaled, squared, weighted and summed.
+    n_operations = (len(inner) + 5 * len(distinct(trees, rows))) * n_rows
     print(f"The evaluator alone: {n_operations / spent / 1e9:.1f} billion operations a second")
 
 

@@ -14,8 +14,10 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from skevo.kernels.arrays import Floats
+from skevo.kernels.jit import OPTIONS, Function
 from skevo.kernels.maths import tanh
 from skevo.kernels.numba_private.instructions import array_data, call, cast, counted_loop, on_stack
+from skevo.kernels.numba_private.pipeline import register_helper
 
 BLOCK = 64
 
@@ -36,6 +38,12 @@ _lanes = _LanesType("Lanes")
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: _LanesType) -> None:
         super().__init__(manager, numba_type, _VECTOR)
+
+
+def uncontracted(function: Function) -> Function:
+    """Like `inlined`, but a product is rounded before it is added, as in two separate steps."""
+    register_helper(function, OPTIONS | {"forceinline": True, "fastmath": False})
+    return function
 
 
 def zeros() -> Lanes:

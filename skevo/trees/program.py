@@ -1,6 +1,7 @@
 """Many trees as one list of instructions, in which each distinct subtree is computed once.
 
 The list runs over one block of rows at a time, so that its registers stay in the CPU's cache.
+Indices in hot loops are cast to unsigned, which spares the test for a negative one.
 """
 
 from typing import Any, NamedTuple, Self
@@ -9,11 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skevo.kernels.arrays import aligned_empty
-from skevo.kernels.jit import helper, summing
+from skevo.kernels.jit import helper, inlined, summing
 from skevo.kernels.least_squares import dot
 from skevo.trees.flat import Indices, Nodes
-from skevo.trees.library import VALUE, Library, run_routine
-from skevo.trees.symbols import CONSTANT, FIRST_DEFINED, FIRST_INPUT, NONE_DEFINED, Defined, apply
+from skevo.trees.library import VALUE, Block, Library, run_routine
+from skevo.trees.symbols import (
+    CONSTANT,
+    FIRST_DEFINED,
+    FIRST_INPUT,
+    NONE_DEFINED,
+    Defined,
+    apply,
+    arities,
+)
 
 # So many rows of a few dozen registers fit the first-level cache.
 BLOCK = 256
@@ -36,6 +45,8 @@ INSTRUCTION = np.dtype(
     align=True,
 )
 
+_ARITY = np.array(arities(0))
+
 # The shape is (n_inputs, n_rows), and the float type is that of the registers.
 Columns = NDArray[Any]
 
@@ -50,11 +61,15 @@ class Program(NamedTuple):
 
     @classmethod
     def with_room(
-        cls, n_instructions: int, dtype: type = np.float32, defined: Defined = NONE_DEFINED
+        cls,
+        n_instructions: int,
+        dtype: type = np.float32,
+        defined: Defined = NONE_DEFINED,
+        stride: int = STRIDE,
     ) -> Self:
         """Allocate a program. Only the registers that it really needs are ever touched."""
         room = 1 << (n_instructions - 1).bit_length()
-        width = STRIDE * np.dtype(dtype).itemsize // 4
+        width = stride * np.dtype(dtype).itemsize // 4
         return cls(
             np.empty(room, INSTRUCTION),
             np.zeros(16, np.int64),
@@ -77,11 +92,12 @@ def append(program: Program, symbol: int, left: int, right: int, value: Any) -> 
     """Add an instruction, and return its index."""
     index = program.length[0]
     program.length[0] += 1
-    new = program.code[index]
+    new = program.code[np.uint32(index)]
     new["symbol"], new["left"], new["right"], new["value"] = symbol, left, right, value
     new["register"], new["last_use"], new["total"] = index, index, 0.0
     if symbol < CONSTANT:
-        program.code[left]["last_use"] = program.code[right]["last_use"] = index
+        program.code[np.uint32(left)]["last_use"] = index
+        program.code[np.uint32(right)]["last_use"] = index
     return index
 
 
@@ -94,12 +110,12 @@ def emit(program: Program, symbol: Any, left: int, right: int) -> int:
     mixed = symbol * 0x1F123BB5 + np.int64(left) * 0x2545F491 + np.int64(right) * 0x6C8E9CF570932BD5
     mixed *= 0x27BB2EE687B0B0FD
     mask = len(program.buckets) - 1
-    bucket = (mixed >> 36) & mask
+    bucket = np.uint32((mixed >> 36) & mask)
     while program.buckets[bucket] >= 0:
-        known = program.code[program.buckets[bucket]]
+        known = program.code[np.uint32(program.buckets[bucket])]
         if known["symbol"] == symbol and known["left"] == left and known["right"] == right:
             return program.buckets[bucket]
-        bucket = (bucket + 1) & mask
+        bucket = np.uint32((bucket + 1) & mask)
     index = append(program, symbol, left, right, np.int32(left).view(np.float32))
     program.buckets[bucket] = index
     return index
@@ -131,21 +147,21 @@ def _emit_nodes(
 ) -> int:
     stack, height = program.stack, 0
     for position in range(root + tree[root]["size"] - 1, root - 1, -1):
-        node = tree[position]
-        left: Any = 0
-        right = 0
-        if node["size"] > 1:
-            is_binary = tree[position + 1]["size"] + 1 < node["size"]
-            left, right = stack[height - 1], stack[height - 1 - is_binary]
-            height -= 1 + is_binary
-        elif node["symbol"] == CONSTANT:
+        node = tree[np.uint32(position)]
+        symbol, arity = np.int64(node["symbol"]), _ARITY[np.uint32(min(node["symbol"], CONSTANT))]
+        height -= arity
+        # A leaf reads the stack too, to no effect, as a branch would often be mispredicted.
+        left, right = stack[np.uint32(height + (arity >> 1))], stack[np.uint32(height)]
+        left, right = left * (arity > 0), right * (arity > 0)
+        if symbol == CONSTANT:
             left = np.float32(node["value"]).view(np.int32)
-        if fitting and node["symbol"] == CONSTANT:
-            stack[height] = append(program, CONSTANT, position, 0, np.float32(node["value"]))
-        elif arguments[0] >= 0 and node["symbol"] >= FIRST_INPUT:
-            stack[height] = arguments[node["symbol"] - FIRST_INPUT]
+        if fitting and symbol == CONSTANT:
+            result = append(program, CONSTANT, position, 0, np.float32(node["value"]))
+        elif arguments[0] >= 0 and symbol >= FIRST_INPUT:
+            result = arguments[symbol - FIRST_INPUT]
         else:
-            stack[height] = emit(program, np.int64(node["symbol"]), left, right)
+            result = emit(program, symbol, left, right)
+        stack[np.uint32(height)] = result
         height += 1
     return stack[0]
 
@@ -187,27 +203,42 @@ def run_block(program: Program, columns: Columns, first_row: int) -> int:
     for index in range(program.length[0]):
         instruction = code[index]
         symbol = instruction["symbol"]
-        target = registers[np.uint32(instruction["register"]), :width]
+        left = right = target = registers[np.uint32(instruction["register"]), :width]
         if symbol < CONSTANT:
             left = registers[np.uint32(code[np.uint32(instruction["left"])]["register"]), :width]
             right = registers[np.uint32(code[np.uint32(instruction["right"])]["register"]), :width]
-            if symbol == DOT:
-                instruction["total"] += dot(left, right)
-            elif symbol == PRECISE_DOT:
-                instruction["total"] += _precise_dot(left, right)
-            elif symbol < FIRST_DEFINED:
-                apply(symbol, target, left, right)
-            else:
-                run_routine(symbol, VALUE, target, left, right, program.library)
-        elif symbol == CONSTANT:
-            value = instruction["value"]
-            for row in range(width):
-                target[row] = value
+        if symbol == DOT:
+            instruction["total"] += dot(left, right)
+        elif symbol == PRECISE_DOT:
+            instruction["total"] += _precise_dot(left, right)
         else:
-            source = columns[symbol - FIRST_INPUT, first_row:]
-            for row in range(width):
-                target[row] = source[row]
+            compute(instruction, target, (left, right), columns, first_row, program.library)
     return width
+
+
+@inlined
+def compute(
+    instruction: Any,
+    target: Block,
+    operands: tuple[Block, Block],
+    columns: Columns,
+    first_row: int,
+    library: Library,
+) -> None:
+    """Write the values of an instruction that leaves a column, from `first_row` on."""
+    symbol, (left, right) = instruction["symbol"], operands
+    if symbol < FIRST_DEFINED:
+        apply(symbol, target, left, right)
+    elif symbol < CONSTANT:
+        run_routine(symbol, VALUE, target, left, right, library)
+    elif symbol == CONSTANT:
+        value = instruction["value"]
+        for row in range(len(target)):
+            target[row] = value
+    else:
+        source = columns[symbol - FIRST_INPUT, first_row:]
+        for row in range(len(target)):
+            target[row] = source[row]
 
 
 @summing

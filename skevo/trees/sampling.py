@@ -128,7 +128,7 @@ def _walk(
             is_alpha = uniform(stream) < transitions.alpha_ratio
             row, root = _transit(slot, is_alpha, offspring, labels, stream)
         source, earlier_pairs = offspring.trees[row], n_pairs
-        n_nodes = np.int64(source[root]["size"])
+        n_nodes = source[root]["size"]
         first["row"], first["start"], first["stop"] = row, root, root + n_nodes
         if n_steps >= n_nodes - 1 and slot["depth"] + n_nodes - 1 <= grammar.max_depth:
             n_steps -= n_nodes - 1
@@ -174,7 +174,7 @@ def _grow(source: Nodes, root: int, n_steps: int, grammar: Grammar, draft: Draft
 def _cut(source: Nodes, last: int, n_pairs: int, draft: Draft) -> tuple[int, int]:
     """Split a slice at each open slot. Returns the number of pairs, and of the nodes kept."""
     slices, whole = draft.slices, draft.slices[last]
-    position, stop, after, n_kept = np.int64(whole["start"]), whole["stop"], whole["next"], 0
+    position, stop, after, n_kept = whole["start"], whole["stop"], whole["next"], 0
     while position < stop:
         if draft.slots[position]["is_open"]:
             draft.roots[n_pairs] = draft.slots[position]

@@ -1,3 +1,4 @@
+import random
 from collections import Counter
 
 import numpy as np
@@ -8,12 +9,14 @@ from scipy import stats
 
 from skevo.trees.flat import Grammar
 from skevo.trees.sampling import Draft, LabelIndex, Transitions, sample_children
+from skevo.trees.text import Tree, parse
 
 
-def sample(forest, texts, parents, transitions, n=6000, arity=(0, 1, 2), names="xAB", depth=40):
-    grammar = Grammar.of(
-        arity, range(len(arity)), -1, max_size=80, max_depth=depth, initial_depth=4
-    )
+def sample(
+    forest, texts, parents, transitions, n=6000, arity=(0, 1, 2), names="xAB", depth=40, size=80
+):
+    limits = {"max_size": size, "max_depth": depth, "initial_depth": 4}
+    grammar = Grammar.of(arity, range(len(arity)), -1, **limits)
     woods = forest(grammar, len(texts) + n, names)
     for row, text in enumerate(texts):
         woods.plant(row, text)
@@ -86,3 +89,57 @@ def test_limits_hold(forest, probability, alpha, depth):
         forest, ["B(B(x, x), B(x, x))", "A(x)"], [0, 1], transitions, 30, depth=depth
     )
     assert all(child.depth <= depth and child.size <= 80 for child in children)
+
+
+def plain_child(parents, transitions, max_depth, rng):
+    """The paper's walk, with a coin for each node. Gives a child and its number of fragments."""
+    n_fragments = 0
+
+    def transit(label, index):
+        if rng.random() < transitions.alpha_ratio:
+            return rng.choice(list(rng.choice(parents).walk()))
+        holders = [[node for node in tree.walk() if node.symbol == label] for tree in parents]
+        return rng.choice(rng.choice([nodes for nodes in holders if nodes])).children[index]
+
+    def fragment(root, root_depth):
+        nonlocal n_fragments
+        n_fragments += 1
+        filled, frontier = set(), [((), root)]
+        while frontier and not (filled and rng.random() < transitions.probability):
+            path, node = frontier.pop(rng.randrange(len(frontier)))
+            filled.add(path)
+            if root_depth + len(path) + 1 < max_depth:
+                frontier += [((*path, at), child) for at, child in enumerate(node.children)]
+
+        def build(path, node, label):
+            if root_depth + len(path) == max_depth:
+                return Tree(rng.choice("xy")) if node.children else node
+            if path not in filled:
+                return fragment(transit(label, path[-1]), root_depth + len(path))
+            parts = [build((*path, at), each, node.symbol) for at, each in enumerate(node.children)]
+            return Tree(node.symbol, tuple(parts))
+
+        return build((), root, None)
+
+    return fragment(rng.choice(parents), 1), n_fragments
+
+
+@pytest.mark.parametrize(
+    ("probability", "alpha", "depth", "size"),
+    [(0.1, 0.9, 5, 12), (0.4, 0.3, 4, 11), (0.2, 0, 9, 14)],
+)
+def test_children_are_distributed_as_by_the_papers_walk(forest, probability, alpha, depth, size):
+    texts, arity = ["B(A(B(x, y)), C(x, A(x), y))", "A(B(y, A(x)))", "y"], (0, 0, 1, 2, 3)
+    transitions, rng, expected = Transitions(probability, alpha), random.Random(0), Counter()
+    parents = [parse(text, dict(zip("xyABC", arity, strict=True))) for text in texts]
+    while expected.total() < 6000:
+        child, n_fragments = plain_child(parents, transitions, depth, rng)
+        if n_fragments > 1 and child.size <= size:
+            expected[child, n_fragments] += 1
+    children, offspring = sample(
+        forest, texts, [0, 1, 2], transitions, 6000, arity, "xyABC", depth, size
+    )
+    found = Counter(zip(children, offspring.n_fragments[offspring.children], strict=True))
+    common = [key for key, count in (found + expected).items() if count >= 10]
+    table = [[counts[key] for key in common] for counts in (found, expected)]
+    assert stats.chi2_contingency([[*row, 6001 - sum(row)] for row in table]).pvalue > 0.001

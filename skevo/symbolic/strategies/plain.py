@@ -12,7 +12,7 @@ from skevo.symbolic.strategies.strategy import INITIAL_DEPTH, Strategy
 from skevo.tables.rows import TrainingRows
 from skevo.trees.encoding import to_formula, to_tree
 from skevo.trees.flat import Grammar, Indices, Nodes, distinct
-from skevo.trees.scoring import Scorer
+from skevo.trees.scoring import FusedScorer
 from skevo.trees.symbols import CONSTANT, FIRST_INPUT, arities, symbols_of
 
 
@@ -28,7 +28,9 @@ class PlainStrategy(Strategy):
         self._spread = settings.loss.scale_of(rows.y, rows.weight)[1]
         with np.errstate(over="ignore"):
             columns = np.vstack([rows.X, rows.y, rows.weight / len(rows.y)], dtype=np.float32)
-        self._scorer = Scorer(columns, settings.loss.of_predictions(self._spread), self.defined)
+        self._scorer = FusedScorer(
+            columns, settings.loss.of_predictions(self._spread), self.defined
+        )
 
     @classmethod
     def suits(cls, rows: TrainingRows, settings: TreeSettings) -> bool:

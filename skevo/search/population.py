@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skevo.checks.parameters import check_memory
-from skevo.trees.flat import NODE, Grammar, Indices, Nodes, distinct
+from skevo.trees.flat import NODE, Grammar, Indices, Nodes, count_distinct, detached_rows, sizes_of
 
 # A node takes its own bytes, and an entry in the index that PORTS keeps.
 _BYTES_PER_NODE = NODE.itemsize + 4
@@ -43,7 +43,7 @@ class Population:
             self.trees[row, : len(tree)] = tree
 
     def tree_sizes(self, rows: Indices) -> Indices:
-        return self.trees["size"][rows, 0]
+        return sizes_of(self.trees, rows)
 
     def best(self) -> int:
         return self.members[self.loss[self.members].argmin()]
@@ -52,26 +52,25 @@ class Population:
         """Fill the rows with copies of the best members."""
         if len(rows):
             best = self.members[np.argsort(self.loss[self.members], kind="stable")[: len(rows)]]
-            width = self.tree_sizes(best).max()
-            self.trees[rows, :width] = self.trees[best, :width]
+            copies = detached_rows(self.trees, best)
+            self.trees[rows, : copies.shape[1]] = copies
             self.n_fragments[rows] = self.n_fragments[best]
 
     def twin_share(self) -> float:
         """Give the share of members that repeat another."""
-        return 1 - len(distinct(self.trees, self.members)) / len(self.members)
+        return 1 - count_distinct(self.trees, self.members) / len(self.members)
 
     def tournament_winners(self, tournament_size: int, key: int) -> Indices:
         """Hold as many tournaments as the population has trees. A tree may win several."""
         draws = np.random.default_rng(key).integers(
             len(self.members), size=(self.size, tournament_size)
         )
-        entrants = self.members[draws]
-        return entrants[np.arange(self.size), self.loss[entrants].argmin(axis=1)]
+        best = self.loss[self.members].take(draws).argmin(axis=1)
+        return self.members[draws.take(best + np.arange(0, draws.size, tournament_size))]
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave the free rows behind, which are most of it."""
-        width = self.tree_sizes(self.members).max(initial=0)
-        return vars(self) | {"trees": (self.trees.shape, self.trees[self.members, :width])}
+        return vars(self) | {"trees": (self.trees.shape, detached_rows(self.trees, self.members))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         shape, living = state["trees"]

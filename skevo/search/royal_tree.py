@@ -10,7 +10,7 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import kernel
 from skevo.kernels.threads import Threads
 from skevo.search.problem import Problem
-from skevo.trees.flat import Indices, Nodes
+from skevo.trees.flat import Indices, Nodes, sizes_of
 
 _LETTERS = "xABCDEFG"
 _WEIGHTS = np.array([1 / 3, 1, 2])
@@ -54,7 +54,7 @@ class RoyalTree(Problem):
             stacks = np.empty(room), np.empty(room, np.int64), np.empty(room, bool)
             _score_all(trees, rows[start:stop], scores[start:stop], *stacks)
 
-        threads.share(task, len(rows), work=20 * trees["size"][rows, 0].sum())
+        threads.share(task, len(rows), work=20 * sizes_of(trees, rows).sum())
         return scores
 
 
@@ -71,14 +71,16 @@ def _score_all(
     for index in range(len(rows)):
         tree, top = trees[rows[index]], 0
         for position in range(tree[0]["size"] - 1, -1, -1):
-            arity = tree[position]["symbol"]
+            arity = tree[np.uint32(position)]["symbol"]
             total, perfect = 0.0, True
             for _ in range(arity):
                 top -= 1
-                is_correct = letter[top] == arity - 1
-                total += score[top] * _WEIGHTS[1 + is_perfect[top] if is_correct else 0]
-                perfect &= is_correct & is_perfect[top]
-            score[top] = total * (1.0 + perfect) if arity else 1.0
-            letter[top], is_perfect[top] = arity, perfect
+                child = np.uint32(top)
+                is_correct, is_child_perfect = letter[child] == arity - 1, is_perfect[child]
+                total += score[child] * _WEIGHTS[np.uint32((1 + is_child_perfect) * is_correct)]
+                perfect &= is_correct & is_child_perfect
+            own = np.uint32(top)
+            score[own] = total * (1.0 + perfect) if arity else 1.0
+            letter[own], is_perfect[own] = arity, perfect
             top += 1
         scores[index] = score[0]

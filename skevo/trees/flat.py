@@ -78,15 +78,15 @@ def depth_at(tree: Nodes, position: int) -> int:
 
 
 @helper
-def height_at(tree: Nodes, root: int, ends: Indices) -> int:
-    """Give the depth of a subtree taken by itself. `ends` is room for a stack."""
-    height, depth = 0, 0
-    for position in range(root, root + tree[root]["size"]):
-        while depth and ends[depth - 1] <= position:
-            depth -= 1
-        ends[depth] = position + tree[position]["size"]
-        depth += 1
-        height = max(height, depth)
+def height_at(tree: Nodes, root: int, n_ending: Indices) -> int:
+    """Give the depth of a subtree taken by itself. `n_ending` is room for a count for each node."""
+    nodes, height, depth = tree[root:], 0, 0
+    for position in range(nodes[0]["size"]):
+        n_ending[position] = 0
+    for position in range(nodes[0]["size"]):
+        n_ending[np.uint32(position + nodes[position]["size"] - 1)] += 1
+        height = max(height, depth + 1)
+        depth += 1 - n_ending[position]
     return height
 
 
@@ -122,6 +122,15 @@ def fingerprints(trees: Nodes, rows: Indices, constant: int = -1) -> NDArray[np.
 def distinct(trees: Nodes, rows: Indices, constant: int = -1) -> Indices:
     """Find the places in `rows`, in order, where a fingerprint comes for the first time."""
     return np.sort(np.unique(fingerprints(trees, rows, constant), return_index=True)[1])
+
+
+def count_distinct(trees: Nodes, rows: Indices, constant: int = -1) -> int:
+    hashes = np.sort(fingerprints(trees, rows, constant))
+    return len(rows) - int(np.count_nonzero(hashes[1:] == hashes[:-1]))
+
+
+def sizes_of(trees: Nodes, rows: Indices) -> Indices:
+    return trees["size"][:, 0][rows]  # One index is twice as fast as two.
 
 
 @helper
@@ -167,3 +176,10 @@ def stack(trees: Sequence[Nodes], width: int) -> Nodes:
 def detached(tree: Nodes) -> Nodes:
     """Copy a tree out of its row, without the room after it."""
     return tree[: tree[0]["size"]].copy()
+
+
+def detached_rows(trees: Nodes, rows: Indices) -> Nodes:
+    """Copy some trees into an array just wide enough."""
+    width = sizes_of(trees, rows).max(initial=1)
+    # NumPy would copy records field by field, which is ten times slower than as bytes.
+    return trees.view(np.uint8)[rows, : width * NODE.itemsize].view(NODE)

@@ -112,10 +112,10 @@ def run_fused(fused: Fused, columns: Floats, summand: Summand) -> None:
                 alone, target = program.code[pair["later"]], program.registers[pair["target"]]
                 compute(alone, target[:width], operands, columns, first_row, program.library)
             elif pair["second"] == _SUMMING:
-                sums = _sum_pair(pair["first"], pair, chunks, n_chunks, summand, first_chunk)
+                sums = _sum_any(pair["first"], pair, chunks, n_chunks, summand, first_chunk)
                 program.code[pair["later"]]["total"] += total(sums)
             else:
-                _store_pair(pair["first"] * len(_SECONDS) + pair["second"], pair, chunks, n_chunks)
+                _store_any(pair["first"] * len(_SECONDS) + pair["second"], pair, chunks, n_chunks)
 
 
 @helper
@@ -182,39 +182,59 @@ def _summed(x: Lanes, summand: Summand, chunk: int) -> Lanes:
     return error * error if summand.symbol == SQUARE else abs(error)
 
 
-@inlined
-def _chunks_of(pair: Any) -> tuple[int, int, int, int]:
-    """Give the first chunk of each of a pair's registers."""
-    return pair["a"] * _CHUNKS, pair["b"] * _CHUNKS, pair["c"] * _CHUNKS, pair["target"] * _CHUNKS
-
-
-_CALLED: dict[str, Any] = {f.__name__: f for f in (_chunks_of, _summed, load, store, zeros)}
-
-_store_pair = switch(
-    "_store_pair(case, pair, chunks, n_chunks)",
-    """
-    left, right, third, target = _chunks_of(pair)
-    for at in range(n_chunks):
-        a, b, c = load(chunks, left + at), load(chunks, right + at), load(chunks, third + at)
-        store(chunks, target + at, {})""",
-    {
-        f"case == {i * len(_SECONDS) + j}": second.replace("x", f"({first})")
-        for i, first in enumerate(_FIRSTS[:_NO_FIRST])
-        for j, second in enumerate(_SECONDS)
-    },
+_first = switch(
+    "_first(place, a, b)",
+    "return {}",
+    {f"place == {place}": text for place, text in enumerate(_FIRSTS)},
     decorator=uncontracted,
-    **_CALLED,
+)
+_second = switch(
+    "_second(place, x, c)",
+    "return {}",
+    {f"place == {place}": text for place, text in enumerate(_SECONDS)},
+    decorator=uncontracted,
 )
 
-_sum_pair = switch(
-    "_sum_pair(first, pair, chunks, n_chunks, summand, first_chunk)",
-    """
-    (left, right, third, _), sums = _chunks_of(pair), zeros()
+
+@inlined
+def _store_pair(first: int, second: int, pair: Any, chunks: Floats, n_chunks: int) -> None:
+    a, b, c = pair["a"] * _CHUNKS, pair["b"] * _CHUNKS, pair["c"] * _CHUNKS
+    target = pair["target"] * _CHUNKS
     for at in range(n_chunks):
-        a, b, c = load(chunks, left + at), load(chunks, right + at), load(chunks, third + at)
-        sums = sums + _summed({}, summand, first_chunk + at) * c
-    return sums""",
-    {f"first == {i}": first for i, first in enumerate(_FIRSTS)},
-    decorator=uncontracted,
-    **_CALLED,
+        x = _first(first, load(chunks, a + at), load(chunks, b + at))
+        store(chunks, target + at, _second(second, x, load(chunks, c + at)))
+
+
+@uncontracted
+def _sum_pair(
+    first: int, pair: Any, chunks: Floats, n_chunks: int, summand: Summand, first_chunk: int
+) -> Lanes:
+    a, b, c = pair["a"] * _CHUNKS, pair["b"] * _CHUNKS, pair["c"] * _CHUNKS
+    sums = zeros()
+    for at in range(n_chunks):
+        x = _first(first, load(chunks, a + at), load(chunks, b + at))
+        sums = sums + _summed(x, summand, first_chunk + at) * load(chunks, c + at)
+    return sums
+
+
+# These two give each kind of pair a loop of its own. Choosing within the loop is a third slower.
+_store_any = switch(
+    "_store_any(case, pair, chunks, n_chunks)",
+    "store_pair({}, pair, chunks, n_chunks)",
+    {
+        f"case == {first * len(_SECONDS) + second}": f"{first}, {second}"
+        for first in range(_NO_FIRST)
+        for second in range(len(_SECONDS))
+    },
+    real="int",
+    decorator=inlined,
+    store_pair=_store_pair,
+)
+_sum_any = switch(
+    "_sum_any(first, pair, chunks, n_chunks, summand, first_chunk)",
+    "return sum_pair({}, pair, chunks, n_chunks, summand, first_chunk)",
+    {f"first == {first}": str(first) for first in range(len(_FIRSTS))},
+    real="int",
+    decorator=inlined,
+    sum_pair=_sum_pair,
 )

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from skevo.kernels.jit import helper, inlined, kernel
 from skevo.kernels.random import Stream, below, failures, new_stream, restart, uniform
 from skevo.trees.creation import put_symbol, random_terminal
-from skevo.trees.flat import Grammar, Indices, Nodes, child_at, copy_nodes
+from skevo.trees.flat import Grammar, Indices, Nodes, child_at, copy_nodes, height_at
 from skevo.trees.offspring import Offspring
 
 # Parents that are single leaves never make a transition, so rejection needs a bound.
@@ -48,8 +48,8 @@ class LabelIndex(NamedTuple):
 
     @classmethod
     def of(cls, trees: Nodes, parents: Indices, grammar: Grammar) -> Self:
-        n_labels = np.flatnonzero(grammar.arity)[-1] + 1
-        index = cls(np.zeros((len(trees), n_labels + 2), np.int32), np.empty(trees.shape, np.int32))
+        room = len(trees), np.flatnonzero(grammar.arity)[-1] + 4
+        index = cls(np.empty(room, np.int32), np.empty(trees.shape, np.int32))
         _index_labels(trees, np.flatnonzero(np.bincount(parents)), index)
         return index
 
@@ -130,7 +130,10 @@ def _walk(
         source, earlier_pairs = offspring.trees[row], n_pairs
         n_nodes = source[root]["size"]
         first["row"], first["start"], first["stop"] = row, root, root + n_nodes
-        if n_steps >= n_nodes - 1 and slot["depth"] + n_nodes - 1 <= grammar.max_depth:
+        room = grammar.max_depth - slot["depth"]  # Nodes at the limit would take no step.
+        if n_steps >= n_nodes - 1 and (
+            n_nodes <= room or height_at(source, root, draft.stack) <= room
+        ):
             n_steps -= n_nodes - 1
         else:
             draft.slots[root] = slot
@@ -235,16 +238,20 @@ def _assemble(child: Nodes, trees: Nodes, grammar: Grammar, draft: Draft) -> Non
 
 @kernel
 def _index_labels(trees: Nodes, rows: Indices, index: LabelIndex) -> None:
-    """Sort each tree's inner nodes by symbol, by counting."""
+    """Sort each tree's nodes by symbol, by counting. Those above all functions count as one."""
+    highest = 0
     for row in rows:
-        tree, starts = trees[row], index.starts[row]
+        for node in trees[row, : trees[row, 0]["size"]]:
+            highest = max(highest, node["symbol"] * (node["size"] > 1))
+    for row in rows:
+        tree, starts, positions = trees[row], index.starts[row], index.positions[row]
+        for label in range(highest + 4):
+            starts[label] = 0
         for position in range(tree[0]["size"]):
-            if tree[position]["size"] > 1:
-                starts[tree[position]["symbol"] + 2] += 1
-        for symbol in range(2, len(starts)):
-            starts[symbol] += starts[symbol - 1]
+            starts[np.uint32(min(tree[position]["symbol"], highest + 1) + 2)] += 1
+        for label in range(2, highest + 3):
+            starts[label] += starts[label - 1]
         for position in range(tree[0]["size"]):
-            if tree[position]["size"] > 1:
-                cursor = tree[position]["symbol"] + 1
-                index.positions[row, starts[cursor]] = position
-                starts[cursor] += 1
+            cursor = np.uint32(min(tree[position]["symbol"], highest + 1) + 1)
+            positions[np.uint32(starts[cursor])] = position
+            starts[cursor] += 1

@@ -10,7 +10,7 @@ from skevo.kernels.arrays import Doubles, Floats
 from skevo.kernels.jit import kernel
 from skevo.kernels.threads import Threads
 from skevo.trees.encoding import to_tree
-from skevo.trees.flat import Indices, Nodes
+from skevo.trees.flat import Indices, Nodes, sizes_of
 from skevo.trees.fusion import AS_IT_IS, BLOCK, Fused, Summand, in_chunks, padded, run_fused
 from skevo.trees.program import (
     DOT,
@@ -57,7 +57,7 @@ class Scorer:
         """Give each tree's sum, or infinity if it is not finite."""
         sums, results = np.empty(len(rows)), np.empty(len(rows), np.int64)
         around = _AROUND_TREE + len(self.loss)
-        n_nodes = int(trees["size"][rows, 0].sum()) + around * len(rows)
+        n_nodes = int(sizes_of(trees, rows).sum()) + around * len(rows)
         room = min(n_nodes + 1, _SHARED_INSTRUCTIONS + around + trees.shape[1])
         # joblib hands large arrays over read-only, which would be a signature of its own.
         columns, loss = np.require(self.columns, requirements=["C", "W"]), self.loss.copy()

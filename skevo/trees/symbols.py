@@ -3,15 +3,17 @@
 These numbers last for one process. Whatever is stored uses names.
 """
 
+import re
 from collections.abc import Mapping
 from types import MappingProxyType
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from skevo.formulas.function_set import FunctionSet
 from skevo.formulas.functions import BUILT_IN, Function
 from skevo.kernels.dispatch import switch
+from skevo.kernels.jit import inlined
 
 SYMBOLS = {function.name: symbol for symbol, function in enumerate(BUILT_IN)}
 ADD, SUB, MUL, DIV, POW = (SYMBOLS[name] for name in ("add", "sub", "mul", "div", "pow"))
@@ -58,14 +60,25 @@ unprotected_value = switch(
     {f"symbol == {s}": each.unprotected or each.value for s, each in enumerate(BUILT_IN)},
 )
 
+
+def _on_row(expression: str) -> str:
+    """Read only the operands that are used, as each line of a switch costs compiling time."""
+    arrays = {"a": "left", "b": "right", "out": "result"}
+    return re.sub(r"\b(a|b|out)\b", lambda name: f"{arrays[name[0]]}[row]", expression)
+
+
+@inlined
+def _finite(value: Any) -> Any:
+    return value if abs(value) < np.float32(np.inf) else np.float32(0)
+
+
 # This applies a built-in function to a block of rows.
 apply = switch(
     "apply(symbol, target, left, right)",
     """
     for row in range(len(target)):
-        a, b = left[row], right[row]
         target[row] = {}""",
-    {f"symbol == {symbol}": function.value for symbol, function in enumerate(BUILT_IN)},
+    {f"symbol == {symbol}": _on_row(function.value) for symbol, function in enumerate(BUILT_IN)},
     real="target.dtype.type",
 )
 
@@ -75,12 +88,11 @@ chain_rule = switch(
     "chain_rule(symbol, operand, target, slope, left, right, result)",
     """
     for row in range(len(target)):
-        a, b, out = left[row], right[row], result[row]
-        product = slope[row] * ({})
-        target[row] = product if abs(product) < real(inf) else real(0)""",
+        target[row] = finite(slope[row] * ({}))""",
     {
-        f"symbol == {symbol} and operand == {operand}": slope
+        f"symbol == {symbol} and operand == {operand}": _on_row(slope)
         for symbol, function in enumerate(BUILT_IN)
         for operand, slope in enumerate(function.slopes)
     },
+    finite=_finite,
 )

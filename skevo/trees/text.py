@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skevo.trees.flat import Grammar, Indices, Nodes
+from skevo.trees.flat import Grammar, Indices, Nodes, detached_rows
 
 # Readable trees are walked by recursion, in users' fitness functions too.
 DEEPEST = 100
@@ -55,11 +55,16 @@ class Tree(NamedTuple):
 
 
 def decode(tree: Nodes, names: Sequence[str], arity: Sequence[int], constant: int = -1) -> Tree:
+    """Make a flat tree readable. A fitness in Python spends much of its time here."""
     done: list[Tree] = []
-    nodes = tree[: tree["size"][0]][::-1]
-    for position, symbol in enumerate(nodes["symbol"].tolist()):
-        name = str(nodes["value"][position]) if symbol == constant else names[symbol]
-        done.append(Tree(name, tuple([done.pop() for _ in range(arity[symbol])])))
+    position, new = int(tree["size"][0]), tuple.__new__  # Tree() would add a call in Python.
+    for symbol in tree["symbol"][position - 1 :: -1].tolist():
+        position -= 1
+        if count := arity[symbol]:
+            done[-count:] = [new(Tree, (names[symbol], tuple(done[: -count - 1 : -1])))]
+        else:
+            name = str(tree["value"][position]) if symbol == constant else names[symbol]
+            done.append(new(Tree, (name, ())))
     return done[0]
 
 
@@ -85,8 +90,7 @@ class FlatTrees(Sequence[Tree]):
     def detach(self) -> None:
         """Copy the trees out of the array, which may then change."""
         trees, rows = self._source
-        width = trees["size"][rows, 0].max(initial=1)
-        self._source = trees[rows, :width], np.arange(len(rows))
+        self._source = detached_rows(trees, rows), np.arange(len(rows))
 
 
 def parse(text: str, arity: Mapping[str, int], has_constants: bool = False) -> Tree:

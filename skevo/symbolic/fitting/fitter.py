@@ -12,7 +12,7 @@ from skevo.symbolic.fitting.jacobian import Jacobian
 from skevo.symbolic.fitting.levenberg_marquardt import OUTCOME, Optimiser, fit_constants
 from skevo.symbolic.fitting.screening import instructions_for, screen
 from skevo.symbolic.fitting.terms import Scratch
-from skevo.trees.flat import Indices, Nodes
+from skevo.trees.flat import Indices, Nodes, sizes_of
 from skevo.trees.program import Program
 from skevo.trees.symbols import Defined
 
@@ -84,4 +84,4 @@ class Fitter:
 
 
 def _cells(trees: Nodes, rows: Indices, design: Design) -> int:
-    return trees["size"][rows, 0].sum() * design.columns.shape[1]
+    return sizes_of(trees, rows).sum() * design.columns.shape[1]

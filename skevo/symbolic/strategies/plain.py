@@ -11,7 +11,7 @@ from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.strategy import INITIAL_DEPTH, Strategy
 from skevo.tables.rows import TrainingRows
 from skevo.trees.encoding import to_formula, to_tree
-from skevo.trees.flat import Grammar, Indices, Nodes, distinct
+from skevo.trees.flat import Grammar, Indices, Nodes, count_distinct, sizes_of
 from skevo.trees.scoring import FusedScorer
 from skevo.trees.symbols import CONSTANT, FIRST_INPUT, arities, symbols_of
 
@@ -41,8 +41,8 @@ class PlainStrategy(Strategy):
 
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         losses = self._scorer(trees, rows, threads)
-        self.n_evaluations += len(distinct(trees, rows, CONSTANT))  # Twins cost nothing.
-        self.archive.add(trees, rows, trees["size"][rows, 0], losses)
+        self.n_evaluations += count_distinct(trees, rows, CONSTANT)  # Twins cost nothing.
+        self.archive.add(trees, rows, sizes_of(trees, rows), losses)
         return losses
 
     def own_loss(self) -> float:

@@ -120,7 +120,7 @@ def test_the_losses_benchmark(benchmark_rows, made_up_rdatasets):
 
 
 def test_the_interfaces_benchmark(benchmark_rows):
-    rows = benchmark_rows("interfaces.py --models SGP NEAT --rows 100 --generations 2")
+    rows = benchmark_rows("interfaces.py --models SGP NEAT --rows 50 --generations 1")
     assert rows["default fit"][0] == "boosting"
     assert all(float(cell.replace(",", "")) > 0 for cell in rows["evolve"][1:])
     assert [bool(cell) for cell in rows["units"][1:]] == [True, True, False, False]

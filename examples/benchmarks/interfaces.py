@@ -172,9 +172,11 @@ def timings(name, n_rows, seed, **budget):
 
 
 def warm_timings(name, n_rows, seed, generations):
-    """A short round comes first, so that no time goes to compiling or importing."""
-    timings(name, 400, seed + 1, generations=generations or 12)
-    return timings(name, n_rows, seed, **{"generations": generations} if generations else {})
+    """A short round precedes a full one, so that no time goes to compiling or importing."""
+    if generations:
+        return timings(name, n_rows, seed, generations=generations)
+    timings(name, 400, seed + 1, generations=12)
+    return timings(name, n_rows, seed)
 
 
 def main(models, rows, generations, jobs, seed):
@@ -192,5 +194,5 @@ def main(models, rows, generations, jobs, seed):
 if __name__ == "__main__":
     parser = options(__doc__, ["PORTS", "SGP", "NEAT"], default=["PORTS", "NEAT"])
     parser.add_argument("--rows", nargs="+", type=int, default=[300, 50_000])
-    parser.add_argument("--generations", type=int, help="in place of the default, for a quick look")
+    parser.add_argument("--generations", type=int, help="so many, with no warm-up: a quick look")
     main(**vars(parser.parse_args()))

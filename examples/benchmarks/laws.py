@@ -47,7 +47,7 @@ CONDITIONS = {
 
 
 def fit_skevo(name, X, y, parameters):
-    model = estimator(name, **parameters)
+    model = estimator(name).set_params(**parameters)
     return seconds(model.fit, X, y), [model.to_sympy().doit()]
 
 

@@ -36,8 +36,8 @@ def template(problem, with_start):
 def relative_errors(name, folder, problem, with_start, seed):
     table = pd.read_csv(folder / "measured" / f"{problem['name']}.csv")
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
-    form = template(problem, with_start)
-    model = estimator(name, template=form, loss="squared_error", random_state=seed)
+    model = estimator(name, loss="squared_error")
+    model.set_params(template=template(problem, with_start), random_state=seed)
     spent = seconds(model.fit, X, y)
     ratios = {
         "sum of squares": np.sum((model.predict(X) - y) ** 2) / problem["rss"],

@@ -84,18 +84,19 @@ def warm_up(model):
     """Compile a skevo estimator's kernels, or load them, before any timing."""
     X = np.random.default_rng(0).uniform(1, 2, (300, 3))
     y = np.sin(5 * X.prod(axis=1))
-    clone(model).set_params(generations=12).fit(X, y > 0 if is_classifier(model) else y)
+    target = y > 0 if is_classifier(model) else y + 2  # Some losses need a positive one.
+    clone(model).set_params(generations=12).fit(X, target)
     return model
 
 
 @cache
-def _warm_class(name):
-    return type(warm_up(getattr(skevo, name)()))
+def _warmed_up(name, **parameters):
+    return warm_up(getattr(skevo, name)(**parameters))
 
 
 def estimator(method, kind="Regressor", **parameters):
-    """One of `SKEVO`, with its kernels ready in this process."""
-    return _warm_class(method + kind)(**parameters)
+    """One of `SKEVO`, with its kernels ready. Set parameters that name columns afterwards."""
+    return clone(_warmed_up(method + kind, **parameters))
 
 
 def describe(change):

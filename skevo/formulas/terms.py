@@ -1,14 +1,23 @@
 """Take a finished formula apart: its floor and ceiling, its link, and the terms of its sum."""
 
+from collections.abc import Container
+
 from skevo.formulas.formula import Formula, call, number
 
 
+class Guarded(Formula):
+    """A call of max or min that was put around a finished formula, as its floor or its ceiling."""
+
+
 def unguarded(formula: Formula) -> Formula:
-    """Take off any floor and ceiling. Their numbers are round, as no fitted one is."""
-    while formula.operator in ("max", "min") and formula.operands[1].operator == "number":
-        if (limit := formula.operands[1].value) != float(f"{limit:.12g}"):
-            break
-        formula = formula.operands[0]
+    return unguarded(formula.operands[0]) if isinstance(formula, Guarded) else formula
+
+
+def without_bounds(formula: Formula, fitted: Container[float] = ()) -> Formula:
+    """Take any floor and ceiling off a formula that came from text, unless they were `fitted`."""
+    match formula:
+        case Formula("max" | "min", (inner, Formula("number", _, bound))) if bound not in fitted:
+            return without_bounds(inner, fitted)
     return formula
 
 

@@ -47,7 +47,8 @@ class LogisticLoss(Loss):
     null_deviance: float = 0.0
     entropy: float = 0.0  # This is the mean log loss that no model can avoid.
 
-    degree, is_deviance = 2, True
+    degree = 2
+    has_known_noise = is_for_labels = True
 
     def for_target(self, y: Doubles, weight: Doubles) -> Self:
         residuals = (y - self.scale_of(y, weight)[0]) / self.spread

@@ -37,8 +37,8 @@ class Loss(ABC):
 
     degree: float  # Near 0 it is this power of the residual: 2 if smooth, and 1 at a corner.
     is_logged: bool = False  # If so, the prediction is the exponential of the sum.
-    # A deviance's noise has no size to infer, and its predictions need no floor and no interval.
-    is_deviance: bool = False
+    has_known_noise: bool = False  # If so, it is a deviance, with no variance to be inferred.
+    is_for_labels: bool = False  # Labels show no law, and need no floor and no interval.
     null_deviance: float = 0.0  # This is its mean under the best constant.
 
     @property
@@ -124,10 +124,10 @@ class Loss(ABC):
     ) -> tuple[Doubles, Doubles]:
         """Give the row weights and the residuals on which a step of least squares lowers this loss.
 
-        No residual counts as less than `smallest` times the median one, except in a deviance.
+        No residual counts as less than `smallest` times the median one, unless the noise is known.
         """
         sizes = np.abs(residuals)
-        floor = 0 if self.is_deviance else smallest * np.median(sizes, axis=-1, keepdims=True)
+        floor = 0 if self.has_known_noise else smallest * np.median(sizes, axis=-1, keepdims=True)
         floored = np.copysign(np.maximum(sizes, floor + 1e-20), residuals)
         weights, shares = map(_finite, self._evaluate(self._compiled[2:], floored, y))
         return weights, residuals * shares

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from skevo.base.budget import Budget
+from numpy.typing import ArrayLike
+
 from skevo.base.classifier import EvolutionaryClassifier
 from skevo.base.fitted import Fit, Task
 from skevo.symbolic.estimator import TreeEstimator
 from skevo.symbolic.recombination import PORTSEstimator, SGPEstimator
+from skevo.tables.frames import Frame
 from skevo.tables.labels import Classes, as_keys
 
 # A template's constants should be those of logistic regression, and finite where those are not.
@@ -14,7 +16,7 @@ _TEMPLATE_HARDNESS = 1000.0
 
 
 class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
-    """Its formula gives the log-odds."""
+    """A classifier whose formula gives the log-odds."""
 
     def _equations(self) -> str:
         *labels, last = as_keys(self.class_order_)
@@ -27,12 +29,13 @@ class TreeClassifier(EvolutionaryClassifier, TreeEstimator):
     def _hardness(self) -> float:
         return 1.0 if self.template is None else _TEMPLATE_HARDNESS
 
-    def _evolve(
-        self, tasks: Sequence[Task], classes: Classes | None, budget: Budget, previous: Fit | None
-    ) -> None:
+    def _prepare(
+        self, frame: Frame, y: ArrayLike, sample_weight: ArrayLike | None, previous: Fit | None
+    ) -> tuple[Sequence[Task], Classes]:
+        tasks, classes = super()._prepare(frame, y, sample_weight, previous)
         if len(tasks) > 1 and self.monotonic_cst is not None:
             raise ValueError(f"monotonic_cst needs two classes, and y has {len(tasks) + 1}.")
-        super()._evolve(tasks, classes, budget, previous)
+        return tasks, classes
 
 
 class PORTSClassifier(PORTSEstimator, TreeClassifier):

@@ -12,11 +12,9 @@ import pandas as pd
 from skevo.base.estimator import EvolutionaryEstimator
 from skevo.base.fitted import Fitted
 from skevo.checks.parameters import check_integer, check_memory
-from skevo.exports.latex import to_latex
 from skevo.formulas.function_set import FunctionSet
 from skevo.formulas.functions import DEFAULT_FUNCTIONS, PAPER_FUNCTIONS, Function
 from skevo.formulas.parsing import Parser
-from skevo.formulas.printing import to_text
 from skevo.formulas.source import Source
 from skevo.kernels.random import derive_key
 from skevo.kernels.workers import Workers
@@ -24,13 +22,13 @@ from skevo.losses import Loss, LossText
 from skevo.losses.residual import SQUARED_ERROR
 from skevo.search.methods import Method
 from skevo.storage.state import State
-from skevo.symbolic.constants import Constant
-from skevo.symbolic.front import Front
+from skevo.symbolic.constraints.monotonic import check_trends, read_trends
 from skevo.symbolic.islands import BYTES_PER_ISLAND, MOST_ISLANDS, Archipelago, Island
-from skevo.symbolic.knowledge.monotonic import check_trends, read_trends
+from skevo.symbolic.model.front import Front
+from skevo.symbolic.model.reports import constants_table, formula_text, front_of, front_table
+from skevo.symbolic.model.term_shares import term_shares
 from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.shares import term_shares
 from skevo.symbolic.templates.run import TemplateRun
 from skevo.symbolic.templates.template import (
     complete_rows,
@@ -41,18 +39,6 @@ from skevo.symbolic.templates.template import (
 from skevo.tables.frames import Frame
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
-
-
-class FormulaText(str):
-    """A formula's text, which a notebook shows as typeset maths."""
-
-    typeset: Callable[[], str]
-
-    def _repr_latex_(self) -> str:
-        return f"$\\displaystyle {self.typeset()}$"
-
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return str, (str(self),)
 
 
 class TreeEstimator(EvolutionaryEstimator):
@@ -144,17 +130,17 @@ class TreeEstimator(EvolutionaryEstimator):
     @property
     def formula_(self) -> Any:
         """The chosen formula, in the columns' names and units, with its numbers rounded."""
-        return self._by_class(_formula_text)
+        return self._by_class(formula_text)
 
     @property
     def pareto_front_(self) -> pd.DataFrame:
         """The best formula of each size, where it beats all smaller ones."""
-        return self._stacked(_front_table)
+        return self._stacked(front_table)
 
     @property
     def constants_(self) -> pd.DataFrame:
         """The chosen formula's fitted numbers, with their standard errors given its form."""
-        return self._stacked(_constants_table)
+        return self._stacked(constants_table)
 
     def terms(self, X: Any) -> pd.DataFrame:
         """Tabulate the formula's terms, with each one's share of its variance on some rows.
@@ -177,7 +163,7 @@ class TreeEstimator(EvolutionaryEstimator):
 
         def tabulate(fitted: Fitted) -> pd.DataFrame:
             inputs = np.hstack(list(fitted.table.blocks(frame, fitted.model.features)))
-            return term_shares(_front_of(fitted).entry, fitted.table.texts, inputs)
+            return term_shares(front_of(fitted).entry, fitted.table.texts, inputs)
 
         return self._stacked(tabulate)
 
@@ -189,7 +175,7 @@ class TreeEstimator(EvolutionaryEstimator):
         str
             Maths, without delimiters, that needs no package. Names are upright text, escaped.
         """
-        return self._by_class(lambda fitted: _formula_text(fitted).typeset())
+        return self._by_class(lambda fitted: formula_text(fitted).typeset())
 
     def __str__(self) -> str:
         """Give the parameters, as `repr` does, and the formula once there is one."""
@@ -211,10 +197,10 @@ class TreeEstimator(EvolutionaryEstimator):
         """
         outputs = list(self._result.outputs)
         rows = [
-            (at, own) for at, o in enumerate(outputs) for own in range(len(_front_of(o).entries))
+            (at, own) for at, o in enumerate(outputs) for own in range(len(front_of(o).entries))
         ]
         at, chosen = rows[check_integer("row", row, -len(rows), len(rows) - 1)]
-        outputs[at] = replace(outputs[at], model=replace(_front_of(outputs[at]), chosen=chosen))
+        outputs[at] = replace(outputs[at], model=replace(front_of(outputs[at]), chosen=chosen))
         return self._with(replace(self._result, outputs=tuple(outputs)))
 
     @abstractmethod
@@ -229,7 +215,7 @@ class TreeEstimator(EvolutionaryEstimator):
 
     @property
     def _front(self) -> Front:
-        return _front_of(self._fitted)
+        return front_of(self._fitted)
 
     def _settings(self, loss: Loss = SQUARED_ERROR) -> TreeSettings:
         return TreeSettings(
@@ -307,36 +293,3 @@ class TreeEstimator(EvolutionaryEstimator):
     @staticmethod
     def _model_from_state(state: State, texts: Sequence[str]) -> Front:
         return Front.from_state(state, texts)
-
-
-def _front_of(fitted: Fitted) -> Front:
-    assert isinstance(fitted.model, Front)
-    return fitted.model
-
-
-def _formula_text(fitted: Fitted) -> FormulaText:
-    formula = _front_of(fitted).entry.rounded
-    text = FormulaText(to_text(formula, fitted.table.texts))
-    text.typeset = partial(to_latex, formula, fitted.table.features)
-    return text
-
-
-def _front_table(fitted: Fitted) -> pd.DataFrame:
-    front = _front_of(fitted)
-    rows = [
-        (
-            entry.formula.size,
-            entry.loss,
-            to_text(entry.rounded, fitted.table.texts),
-            entry.criterion,
-        )
-        for entry in front.entries
-    ]
-    table = pd.DataFrame(rows, columns=["complexity", "loss", "formula", "criterion"])
-    return table.assign(chosen=table.index == front.chosen)
-
-
-def _constants_table(fitted: Fitted) -> pd.DataFrame:
-    table = pd.DataFrame(_front_of(fitted).entry.constants, columns=Constant._fields)
-    table = table.astype({"value": float, "std_error": float}).set_index("name")
-    return table if table["unit"].any() else table.drop(columns="unit")

@@ -19,7 +19,7 @@ from skevo.kernels.clock import now
 from skevo.kernels.threads import Threads
 from skevo.kernels.workers import Workers
 from skevo.storage.state import State, read_list
-from skevo.symbolic.front import Front
+from skevo.symbolic.model.front import Front
 from skevo.tables.rows import TrainingRows
 
 MOST_ISLANDS = 1024

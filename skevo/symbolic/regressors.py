@@ -8,8 +8,8 @@ from skevo.base.regressor import EvolutionaryRegressor
 from skevo.formulas.functions import Function
 from skevo.losses import LOSSES, Loss, LossText, read_loss
 from skevo.losses.noise import Noise
+from skevo.symbolic.constraints.units import Units, check_units
 from skevo.symbolic.estimator import TreeEstimator
-from skevo.symbolic.knowledge.units import Units, check_units
 from skevo.symbolic.recombination import PORTSEstimator, SGPEstimator
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
@@ -17,7 +17,7 @@ from skevo.tables.table import Table
 
 
 class TreeRegressor(TreeEstimator, EvolutionaryRegressor):
-    """Its formula predicts the target, which may have a unit and noise.
+    """A regressor whose formula predicts a target that may have a unit, and noise.
 
     Parameters
     ----------

@@ -10,18 +10,18 @@ from skevo.base.fitted import Fitted
 from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
-from skevo.formulas.terms import unguarded
+from skevo.formulas.terms import without_bounds
 from skevo.kernels.threads import Threads
+from skevo.losses.yardstick import Yardstick, excess_errors
 from skevo.storage.state import State, read_list
-from skevo.symbolic.constraints import Constraints
-from skevo.symbolic.finishing import HURRIED_ROWS, Finish
-from skevo.symbolic.front import Front
+from skevo.symbolic.constraints.admissibility import Constraints
+from skevo.symbolic.model.front import Front
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
+from skevo.symbolic.selection.finishing import HURRIED_ROWS, Finish
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies import all_strategies
 from skevo.symbolic.strategies.strategy import Emigrants, Strategy
 from skevo.symbolic.strategies.views import views_of
-from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import hard_rows, stratified_sample
 
@@ -72,8 +72,8 @@ class FormulaRun:
     def start_from(self, formula: Formula) -> None:
         """Take a user's formula as a seed and, with its numbers refitted, as a candidate."""
         formula = self.constraints.mended(self._without_guards(formula))
-        if not self.constraints.admit(formula):
-            raise ValueError("It breaks max_size, max_depth, function_set or monotonic_cst.")
+        if fault := self.constraints.fault(formula):
+            raise ValueError(f"It breaks {fault}.")
         X = self._hurried_sample.X
         if not all(np.isfinite(evaluate(part, X)).all() for part in formula.walk()):
             raise ValueError("It is undefined on some training rows.")
@@ -138,11 +138,11 @@ class FormulaRun:
     def offers(self, seconds: float) -> list[Formula]:
         """List the formulas of its front, the best first."""
         finish = self._finish(seconds)
-        return finish.ranked(finish.shortlist(self._found, self._strategies))
+        return finish.ranked(self._shortlist(finish))
 
     def finish(self, seconds: float, offers: list[Formula] | None = None) -> Front:
         finish = self._finish(seconds)
-        candidates = offers or finish.shortlist(self._found, self._strategies)
+        candidates = offers or self._shortlist(finish)
         return finish.front(candidates, has_searched=bool(self._strategies))
 
     def checkpoint(self) -> Callable[[], State]:
@@ -152,8 +152,15 @@ class FormulaRun:
     def _finish(self, seconds: float) -> Finish:
         return Finish(self._polisher, self.constraints, self._given, self._hard, seconds)
 
+    def _shortlist(self, finish: Finish) -> list[Formula]:
+        evolved = [
+            formula for each in self._strategies for formula in each.candidates(finish.sample)
+        ]
+        return finish.shortlist(self._found + evolved, has_searched=bool(self._strategies))
+
     def _without_guards(self, formula: Formula) -> Formula:
-        return formula if self._settings.function_set.can_write(formula) else unguarded(formula)
+        can_write = self._settings.function_set.can_write(formula)
+        return formula if can_write else without_bounds(formula)
 
     def _next_turn(self) -> Strategy:
         """Pick the strategy that is furthest behind its share of the generations."""
@@ -179,7 +186,7 @@ class FormulaRun:
     def _check_exact(self, strategy: Strategy) -> None:
         """Polish a formula that fits its sample, and end the run soon if it fits every row."""
         formula = self._polisher.exact_form(strategy.best_formula(), self._hard)
-        if formula in self._found or not self.constraints.admit(formula):
+        if formula in self._found or self.constraints.fault(formula):
             return
         self._found.append(formula)
         excess = excess_errors(formula, self._rows)

@@ -8,8 +8,8 @@ from skevo.checks.parameters import check_flag, check_integer, check_real
 from skevo.formulas.function_set import FunctionSet
 from skevo.losses import Loss
 from skevo.search.loop import EvolutionSettings
-from skevo.symbolic.knowledge.monotonic import Trends
-from skevo.symbolic.knowledge.units import Units
+from skevo.symbolic.constraints.monotonic import Trends
+from skevo.symbolic.constraints.units import Units
 
 LARGEST_SIZE, LARGEST_DEPTH, MOST_CONSTANT_STEPS = 2000, 50, 100
 

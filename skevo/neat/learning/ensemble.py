@@ -153,7 +153,7 @@ class Ensemble:
         held_out = mixture.held_out or self._best_held_out
         offset = best_offset(held_out, self._loss) if is_validated else 0.0
         network = self._network(mixture, offset)
-        if self._loss.is_deviance:
+        if self._loss.is_for_labels:
             return network
         if is_validated:
             errors = held_out_errors(held_out, offset, network)

@@ -84,7 +84,7 @@ class LastPass:
         """Prepare to find rules, if they are wanted and can be validated in time."""
         settings, is_judged = self._settings, self._out_of_bag.any(axis=0)
         room = min(settings.max_rules, settings.n_members * settings.max_nodes)
-        fewest = _FEWEST_LABELS if self._loss.is_deviance else _FEWEST_ROWS
+        fewest = _FEWEST_LABELS if self._loss.is_for_labels else _FEWEST_ROWS
         can_validate = len(self._keys) >= fewest and is_judged.mean() >= _LEAST_JUDGED
         if not (room and can_validate and settings.n_inputs > 1 and now() < self._deadline):
             return None
@@ -102,7 +102,7 @@ class LastPass:
         if not settings.training_steps:
             return genome
         genome, sample = genome.copy(), reweighted_for(genome, self._sample, self._loss, buffers)
-        length: float = _REFIT_LENGTH_FOR_LABELS if self._loss.is_deviance else _REFIT_LENGTH
+        length: float = _REFIT_LENGTH_FOR_LABELS if self._loss.is_for_labels else _REFIT_LENGTH
         length *= math.sqrt(min(1, settings.max_samples / sample.n_rows))
         longer = settings._replace(training_steps=math.ceil(length * settings.training_steps))
         first = member * len(sample.target) // settings.n_members

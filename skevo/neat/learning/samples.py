@@ -131,7 +131,7 @@ def reweighted(sample: RowBlocks, residuals: NDArray[Any], loss: Loss) -> RowBlo
     shares.ravel()[: sample.n_rows] = weight / weight.sum()
     # Penalties follow the mean squared error, up to 1, over the number of observations.
     squares = working * steps**2
-    if loss.is_deviance:  # Its noise is known, so that ratio must be 1 over the total weight.
+    if loss.has_known_noise:  # Its noise is known, so that ratio must be 1 over the total weight.
         inflation = min(sample.flat(sample.weight) @ squares, weight.sum()) + 1e-30
     else:  # This cancels what outliers add to the mean, which is otherwise twice the median.
         inflation = np.fmax(squares.mean() / (2 * np.median(squares) + 1e-30), 1)

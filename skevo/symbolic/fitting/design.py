@@ -8,9 +8,9 @@ import numpy as np
 from skevo.formulas.formula import Formula, variable
 from skevo.kernels.arrays import Doubles
 from skevo.losses import Loss
-from skevo.symbolic.description_length import Prior
-from skevo.symbolic.fitting.criterion import Criterion
-from skevo.symbolic.limits import Limits
+from skevo.symbolic.constraints.limits import Limits
+from skevo.symbolic.criteria.bic import Criterion
+from skevo.symbolic.criteria.description_length import Prior
 from skevo.trees.encoding import to_tree
 from skevo.trees.flat import Nodes
 from skevo.trees.program import Columns
@@ -39,13 +39,13 @@ class LossTrees(NamedTuple):
     row_values: Columns
     exponent: float  # This power of the mean loss is the unexplained share.
     is_least_squares: bool
-    is_deviance: bool  # If so, that share is instead the exponential of the mean, less this.
+    has_known_noise: bool  # If so, that share is instead the exponential of the mean, less this.
     null_deviance: float
 
     @classmethod
     def of(cls, loss: Loss, y: Doubles) -> Self:
         row_values = np.array(loss.row_values(y), np.float32).reshape(-1, len(y))
-        flags = loss.is_least_squares, loss.is_deviance
+        flags = loss.is_least_squares, loss.has_known_noise
         return cls(*_trees(loss), row_values, 2 / loss.degree, *flags, loss.null_deviance)
 
 

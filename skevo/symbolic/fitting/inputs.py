@@ -12,7 +12,7 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, variable
 from skevo.formulas.printing import to_text
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.knowledge.monotonic import BANNED, Trends
+from skevo.symbolic.constraints.monotonic import BANNED, Trends
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.tables.statistics import mean_and_spread

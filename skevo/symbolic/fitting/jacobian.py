@@ -103,7 +103,7 @@ def measure_fit(
                 reweight(registers, jacobian.registers[:order], width, jacobian.loss)
             _add_products(registers, jacobian.registers, order, width, matrix)
     total = max(total, 0.0) if abs(total) < math.inf else math.inf  # Rounding may make it negative.
-    if loss.is_deviance:
+    if loss.has_known_noise:
         unexplained = slope = np.exp(total - loss.null_deviance)
     elif loss.exponent == 1:
         return total

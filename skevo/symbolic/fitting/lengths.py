@@ -4,7 +4,7 @@ import numpy as np
 
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper
-from skevo.symbolic.description_length import (
+from skevo.symbolic.criteria.description_length import (
     OPERATOR,
     Prior,
     degree_of,

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.least_squares import factorise, solve
-from skevo.symbolic.fitting.criterion import LINEAR_SIZE, misfit, rebate, size_cost
+from skevo.symbolic.constraints.limits import allows
+from skevo.symbolic.criteria.bic import LINEAR_SIZE, misfit, rebate, size_cost
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.jacobian import Jacobian, assign_registers, measure_fit
 from skevo.symbolic.fitting.lengths import chain_length
@@ -22,7 +23,6 @@ from skevo.symbolic.fitting.parameters import (
 )
 from skevo.symbolic.fitting.reweighting import compile_loss
 from skevo.symbolic.fitting.terms import Terms, begin, describe, emit_term, next_joint
-from skevo.symbolic.limits import allows
 from skevo.trees.attributes import derive_attributes
 from skevo.trees.flat import Indices, Nodes, copy_nodes
 from skevo.trees.program import Program

@@ -7,7 +7,13 @@ import numpy as np
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper
 from skevo.kernels.least_squares import sweep
-from skevo.symbolic.description_length import OPERATOR, Prior, exponent_cost, is_simple, number_cost
+from skevo.symbolic.criteria.description_length import (
+    OPERATOR,
+    Prior,
+    exponent_cost,
+    is_simple,
+    number_cost,
+)
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.jacobian import Jacobian
 from skevo.symbolic.fitting.terms import Terms

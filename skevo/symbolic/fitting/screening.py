@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.jit import helper, kernel
 from skevo.kernels.least_squares import sweep
-from skevo.symbolic.fitting.criterion import charged_nodes, misfit, rebate, size_cost
+from skevo.symbolic.constraints.limits import allows
+from skevo.symbolic.criteria.bic import charged_nodes, misfit, rebate, size_cost
 from skevo.symbolic.fitting.design import Design
 from skevo.symbolic.fitting.lengths import term_length
 from skevo.symbolic.fitting.terms import (
@@ -25,7 +26,6 @@ from skevo.symbolic.fitting.terms import (
     next_joint,
     next_term,
 )
-from skevo.symbolic.limits import allows
 from skevo.trees.attributes import derive_attributes
 from skevo.trees.flat import Indices, Nodes, copy_nodes, fingerprint
 from skevo.trees.program import DOT, PRECISE_DOT, Program, emit, run

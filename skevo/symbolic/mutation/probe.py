@@ -9,7 +9,7 @@ from skevo.kernels.arrays import Floats, aligned_empty
 from skevo.kernels.jit import helper, summing
 from skevo.kernels.least_squares import dot
 from skevo.kernels.maths import log
-from skevo.symbolic.description_length import is_simple
+from skevo.symbolic.criteria.description_length import is_simple
 from skevo.symbolic.fitting.design import ROOT_WEIGHT, TARGET
 from skevo.symbolic.fitting.terms import next_joint
 from skevo.trees.flat import Indices, Nodes

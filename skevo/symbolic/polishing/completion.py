@@ -8,8 +8,8 @@ from skevo.formulas.algebra import Idiom, simplify
 from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, variable
+from skevo.losses.yardstick import Yardstick, excess_errors
 from skevo.symbolic.polishing.curve_fit import CurveFit
-from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.

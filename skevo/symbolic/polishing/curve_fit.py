@@ -9,7 +9,7 @@ from skevo.formulas.calculus import Tape
 from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import BLOCK_ROWS
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.yardstick import Yardstick
+from skevo.losses.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 Mask = NDArray[np.bool_]

@@ -14,14 +14,14 @@ from skevo.formulas.signs import with_tidy_signs
 from skevo.kernels.clock import now
 from skevo.losses.noise import NoiseInference
 from skevo.losses.residual import SQUARED_ERROR
-from skevo.symbolic.description_length import Prior, description_length, is_simple
+from skevo.losses.yardstick import Yardstick, excess_errors
+from skevo.symbolic.criteria.description_length import Prior, description_length, is_simple
 from skevo.symbolic.fitting.inputs import Inputs, locate, positive_features
-from skevo.symbolic.judge import MOST_NUMBERS, Judge
 from skevo.symbolic.polishing.completion import complete
 from skevo.symbolic.polishing.curve_fit import QUICK, CurveFit, Effort
 from skevo.symbolic.polishing.snapping import is_snapped, polish
+from skevo.symbolic.selection.judge import MOST_NUMBERS, Judge
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.yardstick import Yardstick, excess_errors
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
 from skevo.tables.scaling import Scaling

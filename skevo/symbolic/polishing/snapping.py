@@ -10,8 +10,8 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.factoring import shorten
 from skevo.formulas.formula import Formula, call, number
 from skevo.kernels.arrays import Doubles
+from skevo.losses.yardstick import Yardstick
 from skevo.symbolic.polishing.curve_fit import CurveFit, Mask
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.

@@ -22,15 +22,15 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import derive_key
 from skevo.losses import Loss
 from skevo.losses.noise import Noise
-from skevo.symbolic.archive import Archive, Elite
-from skevo.symbolic.description_length import Prior
-from skevo.symbolic.fitting.criterion import Criterion
+from skevo.symbolic.constraints.limits import ANY_WIDTH, Limits
+from skevo.symbolic.criteria.bic import Criterion
+from skevo.symbolic.criteria.description_length import Prior
 from skevo.symbolic.fitting.design import Form
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, GroupInputs, Inputs, locate
-from skevo.symbolic.judge import FEW_COLUMNS
-from skevo.symbolic.limits import ANY_WIDTH, Limits
 from skevo.symbolic.mutation.law_recipes import GROUP_RECIPES, LAW_RECIPES
+from skevo.symbolic.selection.judge import FEW_COLUMNS
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.archive import Archive, Elite
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.standing import Standing
 from skevo.symbolic.strategies.strategy import Strategy
@@ -104,7 +104,7 @@ class LawStrategy(LeastSquaresStrategy):
     def start(
         cls, rows: TrainingRows, settings: TreeSettings, seed: int, views: list[View]
     ) -> list[Self]:
-        if settings.loss.is_deviance:  # A few labels say too little to show a law.
+        if settings.loss.is_for_labels:  # A few labels say too little to show a law.
             return []
         head = rows.head(cls.search_rows)
         return [

@@ -21,20 +21,20 @@ from skevo.kernels.threads import Threads
 from skevo.kernels.together import compiled_together
 from skevo.losses import Loss
 from skevo.search.objective import Objective
-from skevo.symbolic.archive import Archive
-from skevo.symbolic.constraints import box_of
-from skevo.symbolic.description_length import Prior
-from skevo.symbolic.fitting.criterion import Criterion, size_cost
+from skevo.symbolic.constraints.box import box_of
+from skevo.symbolic.constraints.limits import Limits
+from skevo.symbolic.criteria.bic import Criterion, size_cost
+from skevo.symbolic.criteria.description_length import Prior
 from skevo.symbolic.fitting.design import ROOT_WEIGHT, Design, Form, LossTrees, to_columns
 from skevo.symbolic.fitting.fitter import Fitter
 from skevo.symbolic.fitting.inputs import Inputs, positive_features
 from skevo.symbolic.fitting.screening import MOST_OFFERED_INPUTS
 from skevo.symbolic.fitting.terms import next_joint
-from skevo.symbolic.limits import Limits
 from skevo.symbolic.mutation.filling import Material, Workbench
 from skevo.symbolic.mutation.mutate import mutate_children
 from skevo.symbolic.mutation.patterns import Patterns, Recipes
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.archive import Archive
 from skevo.symbolic.strategies.standing import Assessor, Standing
 from skevo.symbolic.strategies.strategy import INITIAL_DEPTH, Strategy
 from skevo.tables.rows import TrainingRows
@@ -308,7 +308,7 @@ class LeastSquaresStrategy(Strategy):
             fitted = np.nan_to_num(evaluate(best, self.design.inputs))
             weights, steps = loss.for_screening(self.design.target - fitted, self._y)
             self.screened = self.design.with_target(fitted + steps, weights)
-            if loss.is_deviance:
+            if loss.has_known_noise:
                 self._fix_the_noise(weights, steps)
 
     def _fix_the_noise(self, weights: Doubles, steps: Doubles) -> None:

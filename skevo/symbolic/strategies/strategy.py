@@ -17,8 +17,8 @@ from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution
 from skevo.search.objective import Objective
-from skevo.symbolic.archive import Archive
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.archive import Archive
 from skevo.symbolic.strategies.standing import Standing
 from skevo.symbolic.strategies.views import View
 from skevo.tables.rows import TrainingRows

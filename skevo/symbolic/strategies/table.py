@@ -14,21 +14,20 @@ from skevo.formulas.formula import Formula, total, variable
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.losses.residual import SQUARED_ERROR
-from skevo.symbolic.archive import Archive
-from skevo.symbolic.constraints import box_of
-from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.constraints.box import box_of
+from skevo.symbolic.constraints.limits import FINITE_WIDTH, Limits
+from skevo.symbolic.criteria.bic import Criterion, bic_node_cost
+from skevo.symbolic.criteria.node_costs import node_costs
 from skevo.symbolic.fitting.design import Design, Form
 from skevo.symbolic.fitting.fitter import MOST_TERMS
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, Inputs, locate, round_down
-from skevo.symbolic.guards import LONGEST_LAW, Guards
-from skevo.symbolic.limits import FINITE_WIDTH, Limits
 from skevo.symbolic.mutation.patterns import Recipes, Site
-from skevo.symbolic.reading import reading_cost
-from skevo.symbolic.risk_scores import SEARCH_FACTOR, SEARCH_LINEAR_SHARE
+from skevo.symbolic.selection.guards import LONGEST_LAW, Guards
 from skevo.symbolic.settings import TreeSettings
+from skevo.symbolic.strategies.archive import Archive
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.strategy import Strategy
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.tables.statistics import mean_and_spread
@@ -164,19 +163,18 @@ class TableStrategy(LeastSquaresStrategy):
     def criterion(self, sample: TrainingRows) -> Criterion:
         n_observations = float(sample.n_observations)
         # The selection adds the two costs, but growing beyond its choice and pruning finds more.
-        reading = n_observations * float(
-            reading_cost(self._left, self.rows.n_observations, self.loss)
-        )
+        costs = node_costs(self.rows, self.loss)
+        reading = n_observations * float(costs.reading(self._left))
         node_cost = (
             max(bic_node_cost(self.rows), reading) * _SEARCH_PARSIMONY * self.settings.parsimony
         )
         return Criterion(
             n_observations,
-            node_cost * (SEARCH_FACTOR if self.loss.is_deviance else 1),
+            node_cost * costs.search_factor,
             _FLOOR,
             weight_decay=_WEIGHT_DECAY,
             constant_decay=_CONSTANT_DECAY,
-            linear_share=SEARCH_LINEAR_SHARE if self.loss.is_deviance else 1.0,
+            linear_share=costs.linear_share,
         )
 
     def share(self, generation: int, peers: Sequence[Strategy]) -> float:
@@ -214,7 +212,7 @@ class TableStrategy(LeastSquaresStrategy):
         if self._has_lost:
             return [self.best_formula()]
         front = self._pruned(copy.deepcopy(self.archive), self.archive.front()[-1:])
-        if self.loss.is_deviance:  # Logistic regression, thinned out, is often hard to beat.
+        if self.loss.is_for_labels:  # Logistic regression, thinned out, is often hard to beat.
             front += self._pruned(Archive(), [self._linear])
         trees, design = stack(front, self.grammar.max_size), self.design
         if len(sample.y) > self.search_rows:
@@ -255,8 +253,10 @@ class TableStrategy(LeastSquaresStrategy):
 
 def _winner(rivals: list[TableStrategy]) -> TableStrategy:
     """Prefer a logarithm unless it is worse by both scores, as it chases no huge rows."""
-    plain, logged = sorted(rivals, key=lambda rival: rival.loss.is_logged)
-    return plain if np.less(plain.trial_scores, logged.trial_scores).all() else logged
+    winner, *others = sorted(rivals, key=lambda rival: not rival.loss.is_logged)
+    for rival in others:
+        winner = rival if np.less(rival.trial_scores, winner.trial_scores).all() else winner
+    return winner
 
 
 def _log_origin(values: Doubles, lowest: float, box_end: float) -> float:

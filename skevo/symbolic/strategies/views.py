@@ -10,7 +10,7 @@ from skevo.formulas.calculus import derivative
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, variable
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.knowledge.groups import find_groups
+from skevo.symbolic.constraints.groups import find_groups
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
 

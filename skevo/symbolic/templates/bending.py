@@ -8,10 +8,10 @@ import numpy as np
 from skevo.formulas.calculus import directional_derivative
 from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula, call, total, variable
-from skevo.symbolic.constraints import ranges_of
-from skevo.symbolic.knowledge.monotonic import Trends
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.constraints.admissibility import ranges_of
+from skevo.symbolic.constraints.monotonic import Trends
 from skevo.symbolic.polishing.curve_fit import THOROUGH, CurveFit
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.

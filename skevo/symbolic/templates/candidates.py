@@ -12,19 +12,19 @@ from skevo.formulas.formula import Formula
 from skevo.formulas.signs import with_tidy_signs
 from skevo.kernels.clock import now
 from skevo.losses.residual import ABSOLUTE_ERROR
-from skevo.symbolic.constraints import Constraints
-from skevo.symbolic.front import Front
-from skevo.symbolic.judge import MOST_NUMBERS
-from skevo.symbolic.knowledge.units import Units
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.constraints.admissibility import Constraints
+from skevo.symbolic.constraints.units import Units
+from skevo.symbolic.model.front import Front
 from skevo.symbolic.polishing.curve_fit import CAREFUL, THOROUGH, CurveFit, Effort
 from skevo.symbolic.polishing.polisher import Polisher
 from skevo.symbolic.polishing.snapping import is_snapped, snap
-from skevo.symbolic.selection import Selection
+from skevo.symbolic.selection.judge import MOST_NUMBERS
+from skevo.symbolic.selection.pareto import Selection
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.bending import bend
 from skevo.symbolic.templates.parts import part_units
 from skevo.symbolic.templates.template import FilledCurve, Filling, Template
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import extreme_rows, stratified_sample
 
@@ -42,7 +42,7 @@ class _Candidate(NamedTuple):
 
 
 class Candidates:
-    """Each one is defined on the sample, and keeps to the size, the units and the trends."""
+    """The fillings that are defined on a sample, and keep to the size, units and trends."""
 
     def __init__(
         self,

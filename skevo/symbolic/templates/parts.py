@@ -13,13 +13,13 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call
 from skevo.kernels.arrays import Doubles
 from skevo.losses.residual import SQUARED_ERROR
-from skevo.symbolic.knowledge.monotonic import Trends
-from skevo.symbolic.knowledge.units import Units
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.constraints.monotonic import Trends
+from skevo.symbolic.constraints.units import Units
 from skevo.symbolic.polishing.curve_fit import CurveFit
 from skevo.symbolic.run import FormulaRun
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.template import Arguments, Filling, Template, applied
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # A row says nothing of a part if it weighs under this share of the mean. It is a rule of thumb.

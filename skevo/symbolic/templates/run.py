@@ -18,10 +18,10 @@ from skevo.kernels.clock import now
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
 from skevo.storage.state import State, read_array, read_state, read_text
-from skevo.symbolic.finishing import GRACE_SECONDS, HURRIED_ROWS, SHORT_TIME
-from skevo.symbolic.front import Front
+from skevo.symbolic.model.front import Front
 from skevo.symbolic.polishing.curve_fit import QUICK
 from skevo.symbolic.run import FormulaRun
+from skevo.symbolic.selection.finishing import GRACE_SECONDS, HURRIED_ROWS, SHORT_TIME
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.templates.candidates import Candidates
 from skevo.symbolic.templates.parts import argument_texts, start_part

@@ -6,9 +6,9 @@ from skevo.formulas.curve import Curve
 from skevo.formulas.dimensions import analyse
 from skevo.kernels.arrays import Doubles
 from skevo.losses.residual import SQUARED_ERROR
+from skevo.losses.yardstick import Yardstick
 from skevo.symbolic.polishing.curve_fit import CurveFit, Effort
 from skevo.symbolic.templates.frequencies import frequencies_of
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.

@@ -198,7 +198,7 @@ def complete_rows(template: Template, table: Table, rows: TrainingRows) -> Train
     )
     if not is_complete.any():
         raise ValueError(f"{message}, which is all of them.")
-    warnings.warn(f"{message}. It is fitted to the others.", stacklevel=5)
+    warnings.warn(f"{message}. It is fitted to the others.", stacklevel=6)
     return rows.take(np.flatnonzero(is_complete))
 
 

@@ -76,7 +76,7 @@ class Booster:
         """
         gains = self._losses(rival) - self._losses(held_out)
         gain = self._shares @ gains
-        error = 0.0 if self.loss.is_deviance else np.linalg.norm(self._shares * (gains - gain))
+        error = 0.0 if self.loss.is_for_labels else np.linalg.norm(self._shares * (gains - gain))
         return bool(gain > error)
 
     @cached_property

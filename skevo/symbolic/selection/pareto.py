@@ -12,13 +12,13 @@ from skevo.formulas.formula import Formula
 from skevo.formulas.terms import unguarded
 from skevo.kernels.clock import now
 from skevo.losses.noise import Noise
-from skevo.symbolic.calibrating import Calibrator
-from skevo.symbolic.constants import list_constants, standard_errors
-from skevo.symbolic.front import Entry, Front
-from skevo.symbolic.judge import FLOOR, Judge
-from skevo.symbolic.rounding import supported_digits
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.model.calibrating import Calibrator
+from skevo.symbolic.model.constants import list_constants, standard_errors
+from skevo.symbolic.model.front import Entry, Front
+from skevo.symbolic.model.rounding import supported_digits
+from skevo.symbolic.selection.judge import FLOOR, Judge
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import extreme_rows, stratified_sample
 
@@ -97,7 +97,7 @@ class Selection:
         constants = list_constants(curve, errors, self.settings.units)
         digits = supported_digits(formula, self.sample, noise, curve.values)
         calibration = None
-        if not self.settings.loss.is_deviance:
+        if not self.settings.loss.is_for_labels:
             is_given = unguarded(formula) in self.given
             calibration = calibrator(formula, noise, len(curve.values), is_given)
         loss = self.yardstick.in_units(error)
@@ -108,7 +108,7 @@ class Selection:
         judge = self.judge
         costs = judge.predictive_costs(errors)
         predictive = {each: judge.misfit(each) + costs[each] for each in errors}
-        if self.settings.loss.is_deviance:  # Labels are too coarse to show a law.
+        if self.settings.loss.is_for_labels:  # Labels are too coarse to show a law.
             return predictive
         predictor = min(predictive, key=predictive.__getitem__)
         scores = {formula: judge.length_score(formula) for formula in errors}

@@ -1,33 +1,31 @@
 """From a search's candidates to its front: polish them, admit them, refit them and guard them."""
 
-import math
-from collections.abc import Sequence
 from functools import partial
 
 from skevo.formulas.algebra import simplify
 from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
-from skevo.symbolic.constants import fitted_curve
-from skevo.symbolic.constraints import Constraints
-from skevo.symbolic.front import Front
-from skevo.symbolic.guards import Guards
-from skevo.symbolic.judge import MOST_NUMBERS
+from skevo.symbolic.constraints.admissibility import Constraints
+from skevo.symbolic.criteria.node_costs import Makeup
+from skevo.symbolic.model.constants import fitted_curve
+from skevo.symbolic.model.front import Front
 from skevo.symbolic.polishing.polisher import Polisher
 from skevo.symbolic.polishing.straightening import straightened
-from skevo.symbolic.risk_scores import Makeup
-from skevo.symbolic.selection import Selection
-from skevo.symbolic.strategies.strategy import Strategy
+from skevo.symbolic.selection.admission import Admission
+from skevo.symbolic.selection.guards import Guards
+from skevo.symbolic.selection.judge import MOST_NUMBERS
+from skevo.symbolic.selection.pareto import Selection
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
 from skevo.trees.flat import Indices
 
 # These are rules of thumb.
-# The final formulas are refitted and sifted on so many rows, or on fewer if time is short.
-_FINAL_ROWS, HURRIED_ROWS = 32_768, 4096
-SHORT_TIME, GRACE_SECONDS = 2.0, 0.1
-# With the effects of all rows a formula should fit better. It is dropped if it errs by this factor
-# more, or by this much more deviance.
-_UNFAITHFUL, _UNFAITHFUL_DEVIANCE = 1.2, 16.0
+# The final formulas are refitted and sifted on so many rows.
+_FINAL_ROWS = 32_768
+# With less than `SHORT_TIME` seconds left, so many must do.
+HURRIED_ROWS, SHORT_TIME = 4096, 2.0
+# However late it is, polishing gets so many seconds.
+GRACE_SECONDS = 0.1
 # A logarithm in the place of a line must gain this much deviance, as two standard errors would.
 _CLEAR_GAIN = 4.0
 
@@ -54,8 +52,13 @@ class Finish:
         self._constant = constraints.mended(polisher.yardstick.constant)
         n_rows = HURRIED_ROWS if seconds < SHORT_TIME else _FINAL_ROWS
         self._selection = self._selection_on(stratified_sample(self._rows, n_rows, hard))
-        self._as_predicted = self._selection.sample.as_predicted()
+        self._admitted = Admission(constraints, self._selection, given)
         self._polished: list[Formula] = []
+
+    @property
+    def sample(self) -> TrainingRows:
+        """The rows to which the candidates should be fitted."""
+        return self._selection.sample
 
     def ranked(self, candidates: list[Formula]) -> list[Formula]:
         """List the best formulas as they are, for a template or another island to go on with."""
@@ -65,34 +68,21 @@ class Finish:
         """Refit and guard some candidates that were admitted, and select among them."""
         if self._settings.least_squares:
             candidates = candidates + self._admitted(self._settled(candidates))
-        if self._settings.least_squares and has_searched and self._settings.loss.is_deviance:
+        if self._settings.least_squares and has_searched and self._settings.loss.is_for_labels:
             candidates = candidates + self._straightened(self.ranked(candidates)[0])
         if has_searched and Guards.are_allowed(self._settings):
             candidates = self._guarded(candidates)
         return self._selection.front(candidates, self._deadline)
 
-    def shortlist(self, found: list[Formula], strategies: Sequence[Strategy]) -> list[Formula]:
-        """Gather the candidates, polish the promising ones, and give those that are admitted."""
-        is_fitted, selection = self._settings.least_squares or not strategies, self._selection
+    def shortlist(self, found: list[Formula], has_searched: bool) -> list[Formula]:
+        """Polish the promising formulas, and give all that are admitted."""
+        is_fitted, selection = self._settings.least_squares or not has_searched, self._selection
         candidates = [self._constant] * is_fitted + self._given + found
-        candidates += [f for each in strategies for f in each.candidates(selection.sample)]
         if is_fitted:
             sample = self._polisher.sample(self._hard)
             judge = (selection if sample is self._rows else self._selection_on(sample)).judge
             self._polished = self._polisher.best_of(candidates, judge, self._hard, self._deadline)
         return self._admitted(candidates + self._polished)
-
-    def _admitted(self, candidates: list[Formula]) -> list[Formula]:
-        judge, admit = self._selection.judge, self._constraints.admit
-
-        def is_admitted(formula: Formula) -> bool:
-            error = judge.error(formula)
-            if error == math.inf or formula in self._given:
-                return error < math.inf and admit(formula)
-            is_within = admit(formula, error) or admit(formula, judge.unexplained(formula))
-            return is_within and judge.is_sound(formula) and self._is_faithful(formula)
-
-        return list(filter(is_admitted, dict.fromkeys(map(self._constraints.mended, candidates))))
 
     def _settled(self, candidates: list[Formula]) -> list[Formula]:
         """Refit the short formulas of the front, as a standard error is that of the best fit."""
@@ -124,15 +114,6 @@ class Finish:
             guards.around(f, judge.unexplained(f)) for f in self._selection.ranked(candidates)
         )
         return list(filter(self._constraints.has_room_for, guarded))
-
-    def _is_faithful(self, formula: Formula) -> bool:
-        """Tell whether it also fits with the effects that `predict` will use."""
-        if self._rows.effects.keys().isdisjoint(formula.variables):
-            return True
-        selection, rows = self._selection, self._as_predicted
-        most = min(_UNFAITHFUL, 1 + _UNFAITHFUL_DEVIANCE / rows.n_observations)
-        error = selection.judge.error(formula)
-        return selection.yardstick.unexplained(formula, rows) < most * error + 1e-12
 
     def _selection_on(self, sample: TrainingRows) -> Selection:
         curve_of = partial(fitted_curve, anchors=self._polisher.idiom.anchors)

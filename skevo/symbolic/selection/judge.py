@@ -17,18 +17,16 @@ from skevo.formulas.formula import Formula
 from skevo.formulas.terms import unguarded
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise, NoiseInference, rounding_errors
-from skevo.symbolic.description_length import (
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.criteria.bic import Criterion, bic_node_cost, misfit, size_cost
+from skevo.symbolic.criteria.description_length import (
     Prior,
     description_length,
-    has_alias,
     number_cost,
     unit_cost,
 )
-from skevo.symbolic.fitting.criterion import Criterion, bic_node_cost, misfit, size_cost
-from skevo.symbolic.reading import reading_cost
-from skevo.symbolic.risk_scores import adjusted_costs
+from skevo.symbolic.criteria.node_costs import node_costs
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # These were chosen on the development halves of the tables and of the law suites.
@@ -97,20 +95,20 @@ class Judge:
         least = np.ones(max(sizes.values()) + 1)
         np.minimum.at(least, list(sizes.values()), list(errors.values()))
         left = np.append(1.0, np.minimum.accumulate(least)[:-1]) + FLOOR
-        reading = n_rows * np.cumsum(reading_cost(left, n_rows, self._settings.loss))
+        prices = node_costs(self._rows, self._settings.loss)
+        reading = n_rows * np.cumsum(prices.reading(left))
         costs = {}
         for formula, size in sizes.items():
-            nodes, read = size_cost(criterion, size), reading[size]
-            is_found = unguarded(formula) not in self._given
-            search = _SEARCH_COST * math.log(size) * is_found
-            if is_found and self._settings.loss.is_deviance:
-                nodes, read, search = adjusted_costs(formula, self._rows, nodes, read, search)
+            nodes, read, search = size_cost(criterion, size), reading[size], 0.0
+            if unguarded(formula) not in self._given:
+                search = _SEARCH_COST * math.log(size)
+                nodes, read, search = prices.adjusted(formula, nodes, read, search)
             costs[formula] = nodes + parsimony * (read + search)
         return costs
 
     def unexplained(self, formula: Formula) -> float:
         """Give the share of the variance that is left, with the rows weighted by its noise."""
-        if self._settings.loss.is_deviance:
+        if self._settings.loss.has_known_noise:
             return self.error(formula)
         noise, sample = self.noise_and_deviance(formula)[0], self._sample
         return noise.unexplained(sample.y, self.predictions(formula), sample.weight)
@@ -118,14 +116,6 @@ class Judge:
     def is_exact(self, formula: Formula) -> bool:
         errors = np.abs(self._sample.y - self.predictions(formula))
         return bool((errors <= self._rounding).all())
-
-    def is_sound(self, formula: Formula) -> bool:
-        """Tell whether it does without an aliased wave, and without dividing by 0 on the way."""
-        if not self._settings.least_squares:
-            return True
-        divisors = [part.operands[1] for part in formula.walk() if part.operator == "div"]
-        is_defined = all(self.predictions(divisor).all() for divisor in divisors)
-        return is_defined and not has_alias(formula, self._sample.X)
 
     def misfit(self, formula: Formula) -> float:
         unexplained = (self._search_error if self._settings.parsimony else self.error)(formula)

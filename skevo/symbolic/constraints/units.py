@@ -14,7 +14,7 @@ from skevo.formulas.curve import Curve
 from skevo.formulas.dimensions import Analysis, analyse
 from skevo.formulas.formula import Formula
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.knowledge.columns import by_column, entries_of
+from skevo.symbolic.constraints.columns import by_column, entries_of
 from skevo.tables.dates.parts import UNITS
 from skevo.tables.features import Feature
 from skevo.tables.table import Table

@@ -14,9 +14,9 @@ from skevo.formulas.formula import Formula, call
 from skevo.formulas.terms import unguarded
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
-from skevo.symbolic.knowledge.units import NO_UNIT, Units
+from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.constraints.units import NO_UNIT, Units
 from skevo.symbolic.polishing.curve_fit import CurveFit
-from skevo.symbolic.yardstick import Yardstick
 from skevo.tables.rows import TrainingRows
 
 # A corner's curvature is averaged over this many typical residuals, times n**(-1/3). For a median
@@ -111,10 +111,12 @@ def _under_loss(fit: CurveFit, residuals: Doubles, n: float) -> tuple[Doubles, D
     """Give each row's curvature of the loss, and the square of its slope."""
     loss, rows = fit.yardstick.loss, fit.rows
     step = _BANDWIDTH * n ** (-1 / 3) * np.median(np.abs(residuals)) + 1e-14
-    step = _SMALL_STEP if loss.is_deviance else step  # Its residuals are never small.
+    step = _SMALL_STEP if loss.has_known_noise else step  # Its residuals are never small.
     above, own, below = (loss.values(residuals + each, rows.y) for each in (step, 0.0, -step))
     curvature = np.nan_to_num((above - 2 * own + below) / (2 * step**2))
-    if loss.is_deviance:  # The square's expected value also holds where the classes are separable.
+    if (
+        loss.has_known_noise
+    ):  # The square's expected value also holds where the classes are separable.
         return rows.weight * curvature.clip(0), rows.weight**2 * curvature.clip(0)
     if loss.degree == 1:  # At a cusp, the slope would have no bound.
         residuals = np.copysign(np.maximum(np.abs(residuals), step), residuals)

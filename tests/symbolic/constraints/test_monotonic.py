@@ -10,7 +10,7 @@ from skevo import PORTSRegressor, SGPRegressor
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.functions import DEFAULT_FUNCTIONS
 from skevo.formulas.parsing import Parser
-from skevo.symbolic.knowledge.monotonic import is_monotonic
+from skevo.symbolic.constraints.monotonic import is_monotonic
 
 BOX = np.array([[0.0, 2.0], [0.25, 3.0], [-4.0, 1.0]])
 

@@ -27,7 +27,7 @@ from skevo.storage.state import (
     read_text,
     require,
 )
-from skevo.symbolic.constants import Constant, fitted_curve, list_constants
+from skevo.symbolic.model.constants import Constant, fitted_curve, list_constants
 
 
 class Entry(NamedTuple):

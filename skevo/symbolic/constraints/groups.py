@@ -16,7 +16,7 @@ from skevo.formulas.algebra import simplify
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number, variable
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.knowledge.units import Units
+from skevo.symbolic.constraints.units import Units
 from skevo.tables.rows import TrainingRows
 
 # These are rules of thumb.

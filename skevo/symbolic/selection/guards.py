@@ -6,9 +6,10 @@ import numpy as np
 
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call
-from skevo.formulas.terms import has_diminishing_returns
+from skevo.formulas.terms import Guarded, has_diminishing_returns
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.constraints import CONVINCING, box_of
+from skevo.symbolic.constraints.admissibility import CONVINCING
+from skevo.symbolic.constraints.box import box_of
 from skevo.symbolic.fitting.inputs import round_down
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
@@ -19,13 +20,16 @@ from skevo.tables.statistics import plausible_range
 _PROBES = 1024
 # So many rows stand for a large table.
 _ROWS = 8192
-# That range reaches beyond the data by so many times the width of their outer tenth, and up to
-# so many times further if that is wider than their bulk.
-_TAIL_WIDTHS, _HEAVIEST = 3.0, 10.0
-# A formula of more nodes is no law, unless it leaves less than the second share unexplained.
-LONGEST_LAW, _NEARLY_EXACT = 30, 1e-3
+# That range reaches beyond the data by so many times the width of their outer tenth.
+_TAIL_WIDTHS = 3.0
+# It reaches up to so many times further if that tenth is wider than their bulk.
+_HEAVIEST = 10.0
+# A formula of more nodes than this is seldom a law.
+LONGEST_LAW = 30
+# It is one all the same if it leaves less than this share unexplained.
+_LEFT_BY_A_LONG_LAW = 1e-3
 # What is no law is trusted beyond the data only as far as if it left this share unexplained.
-_DOUBT = 0.25
+_LEFT_BEYOND_THE_DATA = 0.25
 
 
 class Guards:
@@ -40,22 +44,24 @@ class Guards:
 
     @staticmethod
     def are_allowed(settings: TreeSettings) -> bool:
-        """With abs, max and min are only a shorter way to write what could be written anyway."""
+        """Tell whether a fit may have guards. A function set with abs could write them anyway."""
         can_write = settings.function_set.has("abs") or settings.function_set.has("max", "min")
-        return can_write and settings.least_squares and not settings.loss.is_deviance
+        return can_write and settings.least_squares and not settings.loss.is_for_labels
 
     def around(self, formula: Formula, unexplained: float) -> Formula:
-        """Add those that a formula needs. A law is left to go where it will, beyond the rows."""
+        """Give a formula the guards that it needs. A law may go where it will, beyond the rows."""
         is_short = formula.size <= LONGEST_LAW
-        is_law = unexplained < (CONVINCING if is_short else _NEARLY_EXACT)
+        is_law = unexplained < (CONVINCING if is_short else _LEFT_BY_A_LONG_LAW)
         is_law = is_law or has_diminishing_returns(formula)
         reached = evaluate(formula, self._rows.X[:, :_ROWS] if is_law else self._probes)
-        doubt = unexplained if is_short or is_law else max(unexplained, _DOUBT)
-        low, high = plausible_range(self._targets, doubt)
+        left = unexplained if is_short or is_law else max(unexplained, _LEFT_BEYOND_THE_DATA)
+        low, high = plausible_range(self._targets, left)
         step = np.ptp(self._targets) / 10
         if (reached < low - 1e-9 * step).any():
-            formula = call("max", formula, low and round_down(low, min(step, abs(low))))
-        return call("min", formula, -round_down(-high, step)) if (reached > high).any() else formula
+            formula = Guarded(*call("max", formula, low and round_down(low, min(step, abs(low)))))
+        if (reached > high).any():
+            formula = Guarded(*call("min", formula, -round_down(-high, step)))
+        return formula
 
     @cached_property
     @np.errstate(all="ignore")

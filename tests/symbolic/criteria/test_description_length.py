@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from skevo.formulas.parsing import Parser
-from skevo.symbolic.description_length import Prior, description_length, has_alias
+from skevo.symbolic.criteria.description_length import Prior, description_length, has_alias
 from skevo.tables.evidence import with_evidence
 from skevo.tables.frames import Frame
 from skevo.tables.preparation import read_rows

@@ -14,7 +14,7 @@ from skevo.formulas.factoring import divided_through
 from skevo.formulas.formula import Formula, variable
 from skevo.formulas.parsing import Parser
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.knowledge.columns import by_column, entries_of
+from skevo.symbolic.constraints.columns import by_column, entries_of
 from skevo.tables.table import Table
 from skevo.trees.intervals import ranges
 from skevo.trees.steps import Steps, to_steps

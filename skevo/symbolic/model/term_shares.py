@@ -8,9 +8,9 @@ import pandas as pd
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, variable
 from skevo.formulas.printing import to_text
-from skevo.formulas.terms import terms_of, unguarded
+from skevo.formulas.terms import terms_of, without_bounds
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.front import Entry
+from skevo.symbolic.model.front import Entry
 
 
 @np.errstate(all="ignore")
@@ -21,7 +21,7 @@ def term_shares(entry: Entry, texts: Sequence[str], inputs: Doubles) -> pd.DataF
     def values(terms: list[Formula]) -> Doubles:
         return np.array([evaluate(term.substitute(places), inputs) for term in terms])
 
-    core = unguarded(entry.formula)
+    core = without_bounds(entry.formula, [each.value for each in entry.constants])
     rounded = core.with_numbers(entry.rounded.numbers)  # The guards' numbers come last.
     each, shown, is_defined = (
         values(terms_of(core)),

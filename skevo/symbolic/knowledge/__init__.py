@@ -1,1 +1,0 @@
-"""What users know of their data: the columns' units, and which way the target goes with them."""

@@ -1,0 +1,1 @@
+"""The fitted front, and what is reported of each formula: constants, errors and digits."""

@@ -1,7 +1,6 @@
 """The scikit-learn estimator that all regressors and classifiers share."""
 
 import inspect
-import warnings
 from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Callable, Collection, Hashable, Sequence
@@ -22,6 +21,7 @@ from skevo.base.fitting import Fitting
 from skevo.base.pickling import PublicName
 from skevo.base.protocols import Model, Run
 from skevo.checks.parameters import check_flag, check_integer, check_jobs, check_real, seed_from
+from skevo.checks.warning import warn
 from skevo.exports.source import source
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.clock import now
@@ -238,7 +238,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         message = f"generations={self.generations} is the total over warm starts, and {done} have"
         if self.generations < done:
             raise ValueError(f"{message} run. Raise it, or set warm_start=False.")
-        warnings.warn(f"{message} run, so the model is unchanged.", UserWarning, stacklevel=3)
+        warn(f"{message} run, so the model is unchanged.")
         return False
 
     def _evolve(
@@ -289,7 +289,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         if not (defined := np.isfinite(outputs)).all():
             outputs = np.where(defined, outputs, np.c_[list(fit.fallbacks)])
             message = f"The model is undefined on {np.sum(~defined.all(axis=0))} row(s)"
-            warnings.warn(f"{message}, which get {fallback}.", RuntimeWarning, stacklevel=3)
+            warn(f"{message}, which get {fallback}.", RuntimeWarning)
         return outputs
 
     def _by_class(self, describe: Callable[[Fitted], Any]) -> Any:

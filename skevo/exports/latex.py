@@ -43,7 +43,7 @@ def to_latex(formula: Formula, features: Sequence[Feature]) -> str:
                 return f"-{write(operand, _PRODUCT)}", _PRODUCT
             case Formula("mul", (left, right)):
                 first, second = typeset(left), write(right, _PRODUCT)
-                mark = r" \cdot " if re.match(r"\d|\\frac", second) else r"\,"
+                mark = r" \cdot " if re.match(r"\{*\d|\\frac", second) else r"\,"
                 return (
                     _bracketed(first[0]) if first[1] == _SUM else first[0]
                 ) + mark + second, _PRODUCT

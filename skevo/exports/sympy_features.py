@@ -4,6 +4,7 @@ Each of them differentiates, pickles and runs under `lambdify`. All but dates' p
 """
 
 import json
+import zlib
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -58,6 +59,7 @@ def feature_expression(feature: Feature, table: Table) -> sympy.Expr:
     if feature.has_lookup:
         # Their tables are too long to print, so they are part of the class.
         lookup = json.dumps(replace(feature, part=None).to_state())
+        suffix += f"_{zlib.crc32(lookup.encode())}"  # Each class of a target has its own.
         return _feature_class(feature.kind, suffix, is_text, lookup)(source)
     encode = _feature_class(feature.kind, "_of_text" if is_text else "", is_text, "")
     return encode(source, *map(_as_sympy, feature.arguments))

@@ -51,6 +51,7 @@ def explore(
         prune_probability=0.0,
         place_decay=math.exp(-1 / (scale * settings.population_size)),
     )
+    population.status["stale"] = 0  # Whether to start afresh is the caller's decision.
     population = reproduce(population, unvaried, generation, key)
     _vary_children(population, settings, key)
     return population

@@ -1,7 +1,6 @@
 """Choose a table's features from its training rows."""
 
 import math
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skevo.checks.warning import warn
 from skevo.formulas.parsing import key_of
 from skevo.kernels.arrays import Doubles
 from skevo.tables.cells import Categories, Parsed, comparable
@@ -209,7 +209,7 @@ def _warn_of_text(table: Table, parsed: list[Parsed]) -> None:
                 variants.append(f"{[cells.values[code] for code in group]} in {column.name!r}")
     if left_out:
         message = f"The text in {left_out} is left out, as it identifies rows, is constant, or "
-        warnings.warn(f"{message}repeats another column. See ignored_columns_.", stacklevel=6)
+        warn(f"{message}repeats another column. See ignored_columns_.")
     if variants:
         message = f"Categories that differ only in spelling are kept apart: {'; '.join(variants)}."
-        warnings.warn(f"{message} If they mean the same, spell them alike.", stacklevel=6)
+        warn(f"{message} If they mean the same, spell them alike.")

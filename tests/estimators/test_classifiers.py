@@ -398,3 +398,20 @@ def test_grid_search_by_log_loss(classifier, three):
     grid = {"class_weight": [None, "balanced"]}
     search = GridSearchCV(classifier, grid, cv=2, scoring="neg_log_loss", error_score="raise")
     assert search.fit(*three).best_score_ > -0.6
+
+
+def test_each_class_keeps_its_own_effects_in_sympy():
+    rng = np.random.default_rng(0)
+    codes = rng.integers(12, size=600)
+    X = pd.DataFrame({"c": [f"c{code}" for code in codes]})
+    y = np.where(rng.random(600) < 0.8, codes % 3, rng.integers(3, size=600))
+    model = PORTSClassifier(template="{a}*effect(c) + {b}", random_state=0).fit(X, y)
+    scores = sympy.lambdify([sympy.Symbol("c")], model.to_sympy())(X["c"].to_numpy())
+    assert_allclose(scores, [each.decision_function(X) for each in model.estimators_])
+
+
+def test_a_warning_points_at_the_caller():
+    X = pd.DataFrame({"x": [np.nan, *range(29)]})
+    with pytest.warns(UserWarning, match="gap") as caught:
+        PORTSClassifier(template="{a}*x + {b}").fit(X, np.arange(30) % 3 == 0)
+    assert caught[0].filename == __file__

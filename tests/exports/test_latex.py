@@ -1,8 +1,10 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
+from skevo import PORTSRegressor
 from skevo.exports.latex import to_latex
 from skevo.formulas.definitions import define
 from skevo.formulas.functions import BUILT_IN
@@ -45,3 +47,9 @@ def test_every_name_and_function_compiles_with_no_package(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "all.tex"]
     subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
     assert (tmp_path / "all.pdf").exists()
+
+
+def test_a_number_before_a_power_of_a_number_gets_a_dot():
+    x = np.linspace(0, 3, 20)[:, None]
+    model = PORTSRegressor(template="{a}*{b}**x0", random_state=0).fit(x, 3 * 2 ** x[:, 0])
+    assert r"3 \cdot {2}^" in model.to_latex()

@@ -178,3 +178,13 @@ def test_bad_input_is_named(call, message):
 
 def xor():
     return evolve(XOR(), NEAT(), random_state=0).best
+
+
+def test_without_restarts_a_stalled_population_is_kept():
+    class Flat(XOR):
+        def fitness(self, network):
+            return 0.0
+
+    options = {"population_size": 20, "generations": 56, "restart_after": None, "random_state": 0}
+    sizes = evolve(Flat(), NEAT(), **options).history["mean_size"]
+    assert sizes[50:].min() > 0.7 * sizes[49] > sizes[0]

@@ -3,7 +3,6 @@
 import ast
 import math
 import re
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skevo.checks.parameters import ParameterError
+from skevo.checks.warning import warn
 from skevo.formulas.curve import Curve, constant
 from skevo.formulas.formula import Formula, number, variable
 from skevo.formulas.functions import Function
@@ -198,7 +198,7 @@ def complete_rows(template: Template, table: Table, rows: TrainingRows) -> Train
     )
     if not is_complete.any():
         raise ValueError(f"{message}, which is all of them.")
-    warnings.warn(f"{message}. It is fitted to the others.", stacklevel=6)
+    warn(f"{message}. It is fitted to the others.")
     return rows.take(np.flatnonzero(is_complete))
 
 

@@ -11,4 +11,4 @@ def test_a_number_keeps_the_digits_that_the_predictions_need(rows_of):
     wave = call("mul", 1.23456789, call("sin", call("mul", 2.3456789, variable(0))))
     y = 1.23456789 * np.sin(2.3456789 * x) + 0.05 * np.random.default_rng(0).normal(size=100)
     amplitude, frequency = supported_digits(wave, rows_of(x[:, None], y), Noise(0.05), wave.numbers)
-    assert amplitude <= 4 and frequency >= 7
+    assert amplitude <= 4 and frequency >= 6

@@ -130,10 +130,7 @@ def _walk(
         source, earlier_pairs = offspring.trees[row], n_pairs
         n_nodes = source[root]["size"]
         first["row"], first["start"], first["stop"] = row, root, root + n_nodes
-        room = grammar.max_depth - slot["depth"]  # Nodes at the limit would take no step.
-        if n_steps >= n_nodes - 1 and (
-            n_nodes <= room or height_at(source, root, draft.stack) <= room
-        ):
+        if n_steps >= n_nodes - 1 and _clears_limit(source, root, slot, grammar, draft):
             n_steps -= n_nodes - 1
         else:
             draft.slots[root] = slot
@@ -147,6 +144,13 @@ def _walk(
         draft.fragment_sizes[n_fragments] = n_nodes
         n_fragments += 1
     return n_fragments
+
+
+@inlined
+def _clears_limit(source: Nodes, root: int, slot: Any, grammar: Grammar, draft: Draft) -> bool:
+    """Tell whether a subtree in a slot stays above the depth limit, where nodes take no step."""
+    room = grammar.max_depth - slot["depth"]
+    return source[root]["size"] <= room or height_at(source, root, draft.stack) <= room
 
 
 @inlined

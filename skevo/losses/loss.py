@@ -76,6 +76,11 @@ class Loss(ABC):
         """What the search for laws minimises, on any function of the target."""
         return self
 
+    @property
+    def on_logarithms(self) -> "Loss | None":
+        """A loss with a logarithmic link whose best prediction is the same, if one is known."""
+        return None
+
     def response(self, y: Doubles) -> Doubles:
         return y
 

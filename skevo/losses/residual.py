@@ -35,6 +35,10 @@ class ResidualLoss(Loss):
         level off here, or beside one huge residual no other gain will seem worth a node.
     factor : float, optional
         The loss that is reported is this multiple of `text`.
+    is_quantile : bool, optional
+        Whether its best prediction is a quantile, which a logarithm does not move.
+    is_logged : bool, optional
+        As in `Loss`.
     """
 
     text: str
@@ -42,6 +46,8 @@ class ResidualLoss(Loss):
     centre_and_spread: Callable[[Doubles, Doubles], tuple[float, float]]
     search_text: str = ""
     factor: float = 1.0
+    is_quantile: bool = False
+    is_logged: bool = False
 
     @cached_property
     def formula(self) -> Formula:
@@ -50,6 +56,13 @@ class ResidualLoss(Loss):
     @cached_property
     def for_search(self) -> Self:
         return replace(self, text=self.search_text, search_text="") if self.search_text else self
+
+    @property
+    def on_logarithms(self) -> Self | None:
+        return replace(self, is_logged=True) if self.is_quantile else None
+
+    def response(self, y: Doubles) -> Doubles:
+        return np.log(y) if self.is_logged else y
 
     @np.errstate(over="ignore")
     def in_units(self, unexplained: float, spread: float) -> float:
@@ -60,6 +73,7 @@ class ResidualLoss(Loss):
         return self.formula.substitute([call("mul", difference, 1 / spread)])
 
     def scale_of(self, y: Doubles, weight: Doubles) -> tuple[float, float]:
+        y = self.response(y)
         centre, spread = self.centre_and_spread(y, weight)
         spread = spread or 1.0
         for _ in range(0 if self.is_least_squares else _CONSTANT_ITERATIONS):
@@ -79,6 +93,7 @@ ABSOLUTE_ERROR = ResidualLoss(
     centre_and_spread=median_and_spread,
     # It levels off past three spreads, or a few wild rows would dwarf every gain on the rest.
     search_text="min(abs(residual), 3) + (3 - 9/max(abs(residual), 3))",
+    is_quantile=True,
 )
 
 
@@ -86,7 +101,8 @@ def pinball(quantile: float) -> ResidualLoss:
     """Make the loss of a quantile, scaled to match the absolute error on normal noise."""
     factor = math.exp(-(NormalDist().inv_cdf(quantile) ** 2) / 2) / 2
     text = f"max({quantile / factor!r}*residual, {(quantile - 1) / factor!r}*residual)"
-    return ResidualLoss(text, 1, partial(_quantile_and_spread, quantile), factor=factor)
+    centre_and_spread = partial(_quantile_and_spread, quantile)
+    return ResidualLoss(text, 1, centre_and_spread, factor=factor, is_quantile=True)
 
 
 def _quantile_and_spread(quantile: float, y: Doubles, weight: Doubles) -> tuple[float, float]:

@@ -13,7 +13,7 @@ _LEAST_DEPTH = 11
 
 
 class LoggedTableStrategy(TableStrategy):
-    """It minimises the Poisson deviance, which estimates the mean under any noise that grows."""
+    """For a mean it minimises the Poisson deviance, which suits any noise that grows."""
 
     name = "logged table"
 
@@ -22,11 +22,13 @@ class LoggedTableStrategy(TableStrategy):
         mean, spread = mean_and_spread(rows.y, rows.weight)
         is_skewed = rows.y.min() >= 0 and spread > _LEAST_VARIATION * mean
         can_write = settings.function_set.has("exp") and settings.max_depth >= _LEAST_DEPTH
-        is_wanted = can_write and settings.infers_noise
+        is_quantile = settings.loss.on_logarithms is not None and rows.y.min() > 0
+        is_wanted = can_write and (settings.infers_noise or is_quantile)
         return super().suits(rows, settings) and bool(is_skewed) and is_wanted
 
     def choose_loss(self) -> Loss:
-        return LOSSES["poisson"].for_target(self.rows.y, self.rows.weight)
+        loss = self.settings.loss.on_logarithms or LOSSES["poisson"]
+        return loss.for_target(self.rows.y, self.rows.weight)
 
     def own_loss(self) -> None:
         return None

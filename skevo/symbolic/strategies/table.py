@@ -13,7 +13,6 @@ import numpy as np
 from skevo.formulas.formula import Formula, total, variable
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
-from skevo.losses.residual import SQUARED_ERROR
 from skevo.losses.yardstick import Yardstick
 from skevo.symbolic.constraints.box import box_of
 from skevo.symbolic.constraints.limits import FINITE_WIDTH, Limits
@@ -187,10 +186,18 @@ class TableStrategy(LeastSquaresStrategy):
 
     @cached_property
     def trial_scores(self) -> tuple[float, float]:
-        """Its standing when first asked, and a criterion like AIC by the squared error."""
-        formula, rows = self.best_formula(), self.rows.head(self.search_rows)
-        error = Yardstick.of(rows, SQUARED_ERROR).unexplained(formula, rows)
-        return self.standing.score, rows.n_observations * math.log(error + _FLOOR) + formula.size
+        """Its standing at the end of the trial, and a criterion like AIC by the user's loss.
+
+        A standing rests on a model of the noise, so it counts only under least squares.
+        """
+        formula, rows, loss = (
+            self.best_formula(),
+            self.rows.head(self.search_rows),
+            self.settings.loss,
+        )
+        error = Yardstick.of(rows, loss).unexplained(formula, rows)
+        criterion = rows.n_observations * math.log(error + _FLOOR) + formula.size
+        return self.standing.score if loss.is_least_squares else criterion, criterion
 
     def learn_from(self, peers: Sequence[Strategy]) -> None:
         """Follow the selection's cost of a node, and its depth, which the search only estimates."""

@@ -96,7 +96,7 @@ class LineRegressor(EvolutionaryRegressor):
         self.verbose = verbose
         self.on_step = on_step
 
-    def _start(self, rows, table, seed, previous):
+    def _start(self, rows, table, seed, previous, n_outputs):
         return LineRun(rows, previous.n_evaluations if previous else 0, self.on_step)
 
     @staticmethod

@@ -207,8 +207,10 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
         """Give what each output is to learn, and a classifier's classes."""
 
     @abstractmethod
-    def _start(self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None) -> Run:
-        """Begin a run, or continue that of the `previous` fit, after checking its population."""
+    def _start(
+        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None, n_outputs: int
+    ) -> Run:
+        """Begin the run of one of `n_outputs`, or check and continue that of the `previous` fit."""
 
     @staticmethod
     @abstractmethod

@@ -19,7 +19,7 @@ from skevo.storage.packing import pack
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
-Starter = Callable[[TrainingRows, Table, int, Fitted | None], Run]
+Starter = Callable[[TrainingRows, Table, int, Fitted | None, int], Run]
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ class Fitting:
         earlier = previous.outputs if previous else [None] * len(tasks)
         for index, (task, before) in enumerate(zip(tasks, earlier, strict=True)):
             own_seed = derive_key(seed, index) if index else seed
-            run = start(task.rows, task.table, own_seed, before)
+            run = start(task.rows, task.table, own_seed, before, len(tasks))
             history = before.history.to_dict("records") if before else []
             self._outputs.append(_Output(task, own_seed, run, history))
 

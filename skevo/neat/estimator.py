@@ -13,6 +13,7 @@ from skevo.checks.parameters import check_integer, check_real
 from skevo.kernels.workers import Workers
 from skevo.losses import Loss, LossText
 from skevo.neat.learning.ensemble import Ensemble, species_sizes
+from skevo.neat.learning.founders import count_fits
 from skevo.neat.network import Network
 from skevo.networks.parameters import PUBLISHED, read_settings
 from skevo.networks.settings import UNLIMITED, NEATSettings
@@ -21,8 +22,8 @@ from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
 
 # These numbers are rules of thumb.
-# For each second of `max_time`, the members' bags hold at most this many cells in all, which take
-# about a third of that second to prepare. A bag keeps at least so many rows.
+# For each second of `max_time`, the members of all outputs fit at most this many cells by least
+# squares, which takes about a third of that second. A bag keeps at least so many rows.
 _CELLS_PER_SECOND = 1.5e7
 _FEWEST_ROWS = 256
 
@@ -70,8 +71,8 @@ default=("step", "bump", "relu")
         The share of the rows that each member leaves out of its bag. With 0, or with fewer than ten
         rows, the training loss decides. A warm start can lower it, but not raise it.
     max_samples : int or None, default=4096
-        The most rows in a member's bag, besides rare rows that a sample would miss. On a very wide
-        table, a short `max_time` lowers it.
+        The most rows in a member's bag, besides rare rows that a sample would miss. On a wide
+        table or with many classes, a short `max_time` lowers it.
     patience : int or None, default=12
         Stop after this many generations without a lower loss.
     max_rules : int, default=3000
@@ -154,14 +155,14 @@ default=("step", "bump", "relu")
         self._settings(n_features=0)
 
     def _start(
-        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
+        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None, n_outputs: int
     ) -> Ensemble:
         settings = self._settings(len(rows.X))
-        if self.max_time is not None and self.max_samples is not None:
-            n_rows = _CELLS_PER_SECOND * self.max_time / (settings.n_members * settings.n_inputs)
-            limit = min(settings.max_samples, max(n_rows, _FEWEST_ROWS))
-            settings = settings._replace(max_samples=int(limit))
         loss = self._loss().for_target(rows.y, rows.weight)
+        if self.max_time is not None and self.max_samples is not None:
+            cells_per_row = n_outputs * settings.n_members * settings.n_inputs * count_fits(loss)
+            n_rows = max(_CELLS_PER_SECOND * self.max_time / cells_per_row, _FEWEST_ROWS)
+            settings = settings._replace(max_samples=int(min(settings.max_samples, n_rows)))
         workers = Workers(self.n_jobs, prefer="threads")
         return Ensemble(rows, table.texts, settings, loss, seed, previous, workers)
 

@@ -260,7 +260,7 @@ class TreeEstimator(EvolutionaryEstimator):
         return settings
 
     def _start(
-        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None
+        self, rows: TrainingRows, table: Table, seed: int, previous: Fitted | None, n_outputs: int
     ) -> Archipelago:
         seeds = [derive_key(seed, "island", at) if at else seed for at in range(self.n_islands)]
         check_memory(BYTES_PER_ISLAND * (len(seeds) - 1), f"Lower n_islands ({len(seeds)}).")

@@ -165,7 +165,7 @@ def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
     [(table, rows, _)], _ = stored._prepare(
         Frame(X[stored.feature_names_in_]), y, None, stored._result
     )
-    (run,) = stored._start(rows, table, 0, stored._fitted)._islands
+    (run,) = stored._start(rows, table, 0, stored._fitted, 1)._islands
     assert any(population.values())
     for strategy in run._strategies:
         linear_models = 2 * isinstance(strategy, TableStrategy)

@@ -9,8 +9,9 @@ from sklearn.datasets import make_friedman1
 from sklearn.metrics import r2_score
 
 import skevo
-from skevo import NEATRegressor
+from skevo import NEATClassifier, NEATRegressor
 from skevo.losses import LOSSES, ResidualLoss
+from skevo.neat.estimator import NEATEstimator
 from skevo.neat.learning import ensemble, preparation
 from skevo.neat.learning.samples import as_table
 from skevo.tables.statistics import median_and_spread
@@ -24,13 +25,13 @@ def rng():
 @pytest.fixture
 def started(monkeypatch):
     """Every ensemble that the test's fits start."""
-    ensembles, start = [], NEATRegressor._start
+    ensembles, start = [], NEATEstimator._start
 
     def spy(*arguments):
         ensembles.append(start(*arguments))
         return ensembles[-1]
 
-    monkeypatch.setattr(NEATRegressor, "_start", spy)
+    monkeypatch.setattr(NEATEstimator, "_start", spy)
     return ensembles
 
 
@@ -142,6 +143,18 @@ def test_a_short_time_limit_shrinks_the_bags_of_a_wide_table_only(rng, started):
         assert model.score(columns, X[:, 3] + X[:, 2] / 2) > 0.99
     wide, narrow = (each._members[0].bag.n_rows for each in started)
     assert wide < 500 and narrow > 1000
+
+
+def test_classes_and_reweighting_share_a_time_limit(rng, started):
+    X, options = (
+        rng.normal(size=(6000, 19)),
+        {"max_time": 0.3, "generations": 1, "max_samples": 10**6},
+    )
+    for n_classes in 2, 5:
+        NEATClassifier(**options).fit(X, rng.integers(n_classes, size=len(X)))
+    NEATRegressor(**options).fit(X, X[:, 0])
+    binary, *several, plain = (each._settings.max_samples for each in started)
+    assert several == [binary // 4] * 4 and binary == plain // 6
 
 
 @pytest.mark.filterwarnings("ignore")

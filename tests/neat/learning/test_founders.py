@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.linear_model import RidgeCV, ridge_regression
 
 from skevo.losses import LOSSES
+from skevo.losses.logistic import LogisticLoss, as_log_odds
 from skevo.neat.learning import founders
 from skevo.neat.learning.samples import as_blocks, as_table
 
@@ -27,12 +29,40 @@ def test_the_weights_are_those_of_ridge_regression(n_features):
 
 
 def test_a_wide_table_is_screened_without_an_exact_solution(monkeypatch):
-    def narrow_only(self, X, y):
-        assert min(X.shape) <= 256
-        return fit(self, X, y)
+    def narrow_only(gram):
+        assert len(gram) <= 256
+        return eigh(gram)
 
-    fit = RidgeCV.fit
-    monkeypatch.setattr(RidgeCV, "fit", narrow_only)
+    eigh = np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", narrow_only)
     inputs = founders.choose_ridge(linear_sample(800, 600, 3), SQUARED).inputs
     assert inputs[:4].tolist() == [0, 1, 2, 3]
     assert len(inputs) < 7
+
+
+@pytest.mark.parametrize("shape", [(200, 6), (31, 29), (30, 29), (12, 29)])
+def test_the_penalty_its_error_and_its_weights_are_those_of_ridge_cv(shape):
+    X, y, _ = as_table(linear_sample(*shape, 3))
+    X[:, -1] = X[:, -2]
+    expected = RidgeCV(founders._ALPHAS, fit_intercept=False).fit(X, y)
+    alpha, error = founders._choose_alpha(X, y)
+    assert (alpha, error) == pytest.approx((expected.alpha_, -expected.best_score_))
+    assert founders._solve(X, y, alpha) == pytest.approx(expected.coef_)
+
+
+def test_a_penalty_that_rounding_would_swallow_still_gives_a_solution():
+    X = np.full((64, 2), 2.0**20)
+    assert X @ founders._solve(X, np.ones(64), 1e-6) == pytest.approx(1)
+
+
+def test_a_bag_forgets_the_start_that_saw_the_other_rows(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, ones, loss = rng.normal(size=(10, 900)), np.ones(900), LogisticLoss()
+    y = as_log_odds(rng.random(900) < expit(2 * X[0]), ones, 900)
+    variables = np.vstack([X, y / loss.spread])
+    whole, bag = (as_blocks(variables, y, np.arange(n), ones[:n], n) for n in (900, 300))
+    ridge = founders.choose_ridge(whole, loss)
+    weights = ridge.weights(bag, loss)
+    monkeypatch.setattr(founders, "_LAST_STEP", 0)
+    own = ridge._replace(start=0 * ridge.start).weights(bag, loss)
+    assert np.linalg.norm(weights - own) < 0.1 * np.linalg.norm(ridge.start - own)

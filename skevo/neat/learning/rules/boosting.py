@@ -55,7 +55,8 @@ class Booster:
         on_folds = [self._rounds(start.held_out, out, learning_rate, keys) for out in self.folds]
         best, least, held_out = Boosted([], start), self.mean_loss(start.held_out), start.held_out
         trees: list[Records] = []
-        while len(trees) < min(self.max_rules // MOST_LEAVES, len(best.trees) + _PATIENCE):
+        most_trees = max(1, self.max_rules // MOST_LEAVES)
+        while len(trees) < min(most_trees, len(best.trees) + _PATIENCE):
             if now() >= self.deadline:
                 break
             tree, fitted = next(on_all)
@@ -92,7 +93,8 @@ class Booster:
         self, prediction: Doubles, is_out: NDArray[np.bool_], rate: float, keys: Iterator[int]
     ) -> Iterator[tuple[Records, Doubles]]:
         """Yield one more tree of the rows that are not out, and the prediction of all rows."""
-        nursery, fitted = new_nursery(self.bins), np.empty_like(prediction)
+        n_leaves = min(MOST_LEAVES, self.max_rules + 1)  # Each split makes one rule.
+        nursery, fitted = new_nursery(self.bins, n_leaves), np.empty_like(prediction)
         for key in keys:
             steps, shares = steps_and_weights(self.sample, prediction, self.loss)
             weight = shares * self.sample.n_observations * ~is_out

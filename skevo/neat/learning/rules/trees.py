@@ -49,10 +49,10 @@ class Nursery(NamedTuple):
     stream: Stream
 
 
-def new_nursery(bins: Bins) -> Nursery:
-    histograms = np.zeros((MOST_LEAVES, bins.first[-1]), _SUMS)
+def new_nursery(bins: Bins, n_leaves: int = MOST_LEAVES) -> Nursery:
+    histograms = np.zeros((n_leaves, bins.first[-1]), _SUMS)
     order = np.zeros(bins.codes.shape[1], np.uint32)
-    return Nursery(np.zeros(2 * MOST_LEAVES - 1, NODE), histograms, order, new_stream())
+    return Nursery(np.zeros(2 * n_leaves - 1, NODE), histograms, order, new_stream())
 
 
 @kernel

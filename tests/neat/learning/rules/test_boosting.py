@@ -48,3 +48,9 @@ def test_a_blend_predicts_what_its_rules_and_its_share_say(binned):
 def test_noise_and_a_spent_deadline_give_no_rules(binned):
     assert not best_blend(NOTHING, booster_of(*binned(0, N_ROWS, lambda X: 0))).rules
     assert not best_blend(NOTHING, booster_of(*binned(0, N_ROWS), deadline=-np.inf)).rules
+
+
+@pytest.mark.parametrize("max_rules", [1, 5, 23])
+def test_room_for_less_than_a_whole_tree_is_used(binned, max_rules):
+    rules = best_blend(NOTHING, booster_of(*binned(0, N_ROWS), max_rules)).rules
+    assert sum(map(bool, rules)) == max_rules  # The constant is the rule without a condition.

@@ -17,10 +17,10 @@ from skevo.search.fitness import solving_loss
 from skevo.search.neat import NEAT
 from skevo.search.network import MOST_ENDS, Network
 from skevo.search.network_problem import NetworkProblem
-from skevo.search.plan import Plan
 from skevo.search.result import Generation
-from skevo.search.scoring import Referee
-from skevo.search.stalling import Stall
+from skevo.search.scoring import Evaluator
+from skevo.search.settings import RunSettings
+from skevo.search.stalling import RestartPolicy
 
 # Species take the sum of their fitness, which must stay finite, so it is clipped to this size.
 _LARGEST_FITNESS = 1e280
@@ -29,22 +29,24 @@ _COPIES = 4
 
 
 class NetworkSearch:
-    def __init__(self, problem: NetworkProblem, method: NEAT, plan: Plan, referee: Referee) -> None:
-        self._problem, self._plan, self._referee = problem, plan, referee
+    def __init__(
+        self, problem: NetworkProblem, method: NEAT, run: RunSettings, evaluator: Evaluator
+    ) -> None:
+        self._problem, self._run, self._evaluator = problem, run, evaluator
         n_inputs = check_integer("n_inputs", getattr(problem, "n_inputs", None), 1, MOST_ENDS)
         n_outputs = check_integer("n_outputs", problem.n_outputs, 1, MOST_ENDS)
         check_choice("output_activation", problem.output_activation, NAMES)
-        settings = read_settings(method, 1 + n_inputs, plan.population_size, plan.generations)
+        settings = read_settings(method, 1 + n_inputs, run.population_size, run.generations)
         self._ends, self._settings = (n_inputs, n_outputs), settings._replace(n_outputs=n_outputs)
         self._is_published = method.operators == "published"
         room = capacity(settings.n_inputs, settings.max_nodes, n_outputs)
         check_memory(
             _COPIES * settings.population_size * room * GENE.itemsize,
-            f"Lower population_size ({plan.population_size}) or max_nodes ({method.max_nodes}).",
+            f"Lower population_size ({run.population_size}) or max_nodes ({method.max_nodes}).",
         )
         # Founders may hold the work of a long run, so only the user's word discards them.
-        is_bound = self._is_published or plan.founders
-        self._stall = Stall(plan.fixed_restart if is_bound else plan.restart_after)
+        is_bound = self._is_published or run.founders
+        self._restarts = RestartPolicy(run.fixed_restart if is_bound else run.restart_after)
         self._generation, self._known = 0, dict[Network, float]()
         self._elite: list[Network] = []
         self._champion: Network | None = None
@@ -52,12 +54,12 @@ class NetworkSearch:
         # another beats it.
         self._veteran: Network | None = None
         self._population = self._new_population()
-        for place, network in enumerate(plan.founders):
+        for place, network in enumerate(run.founders):
             self._check(network, f"population[{place}]")
             self._put(network, place)
 
     def step(self, threads: Threads) -> Generation:
-        if has_restarted := self._stall.is_due:
+        if has_restarted := self._restarts.is_due:
             self._restart()
         elif self._generation:
             self._breed()
@@ -70,8 +72,8 @@ class NetworkSearch:
         population.current.individuals["fitness"] = self._fitness(rivals)
         form_species(population, self._settings)
         record_generation(population)
-        self._stall.note(rivals.min())
-        elite = np.argsort(rivals, kind="stable")[: self._plan.elitism]
+        self._restarts.note(rivals.min())
+        elite = np.argsort(rivals, kind="stable")[: self._run.elitism]
         self._elite = [networks[index] for index in elite]
         if (losses.min() < losses[retired]).any():
             self._veteran = None
@@ -90,7 +92,7 @@ class NetworkSearch:
         """Link every input to every output, with random weights."""
         population = new_population(self._settings)
         n_inputs, n_outputs = self._settings.n_inputs, self._settings.n_outputs
-        rng = np.random.default_rng(derive_key(self._plan.seed, self._generation))
+        rng = np.random.default_rng(derive_key(self._run.seed, self._generation))
         weights = rng.uniform(-1, 1, (self._settings.population_size, n_inputs * n_outputs))
         weights *= 1.0 if self._is_published else FIRST_WEIGHT
         activation = NAMES.index(self._problem.output_activation)
@@ -100,16 +102,16 @@ class NetworkSearch:
     def _restart(self) -> None:
         n_labels = self._population.status["n_labels"]
         self._population, self._elite, self._veteran = self._new_population(), [], self._champion
-        self._stall.restart()
+        self._restarts.restart()
         self._population.status["n_labels"] = n_labels
 
     def _breed(self) -> None:
-        key = derive_key(self._plan.seed, self._generation)
+        key = derive_key(self._run.seed, self._generation)
         arguments = self._population, self._settings, self._generation - 1, key
         if self._is_published:
             self._population = reproduce(*arguments)
         else:
-            self._population = explore(*arguments, self._stall.n_stuck)
+            self._population = explore(*arguments, self._restarts.n_stuck)
 
     def _keep_elite(self) -> list[int]:
         """Put back whom NEAT has not kept anyway, and list the veteran's place, if there is one."""
@@ -119,7 +121,7 @@ class NetworkSearch:
         children, is_mutant = self._networks(), self._population.current.individuals["is_mutant"]
         places = {child: place for place, child in enumerate(children) if child in kept}
         # They replace random children, and the species' champions last.
-        lots = np.random.default_rng(derive_key(self._plan.seed, self._generation, "elite"))
+        lots = np.random.default_rng(derive_key(self._run.seed, self._generation, "elite"))
         order, taken = np.lexsort([lots.random(len(children)), ~is_mutant]), set(places.values())
         free = (place for place in order.tolist() if place not in taken)
         for network in kept:
@@ -153,11 +155,11 @@ class NetworkSearch:
     def _score(self, networks: list[Network]) -> tuple[Doubles, Doubles]:
         """Give the loss of each network, and the losses for which the fitness was called."""
         enough = solving_loss(self._problem)
-        if not self._plan.cache:
-            losses = self._referee.losses(networks, enough)
+        if not self._run.cache:
+            losses = self._evaluator.losses(networks, enough)
             return losses, losses
         new = [network for network in dict.fromkeys(networks) if network not in self._known]
-        evaluated = self._referee.losses(new, enough)
+        evaluated = self._evaluator.losses(new, enough)
         self._known.update(zip(new, evaluated.tolist(), strict=True))
         return np.array([self._known[network] for network in networks]), evaluated
 
@@ -165,7 +167,7 @@ class NetworkSearch:
         """Give what selection reads, which is finite and higher for the better."""
         lowest = 0.0 if self._is_published else -_LARGEST_FITNESS
         if self._is_published and (np.isfinite(losses) & (losses > 0)).any():
-            self._referee.error = self._referee.error or ValueError(
+            self._evaluator.error = self._evaluator.error or ValueError(
                 "The published operators select in proportion to fitness, so they need one that "
                 "is maximised and never negative. NEAT() takes any."
             )

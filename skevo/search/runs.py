@@ -18,10 +18,10 @@ from skevo.search.methods import Method
 from skevo.search.neat import NEAT
 from skevo.search.network_problem import NetworkProblem
 from skevo.search.network_search import NetworkSearch
-from skevo.search.plan import Plan
 from skevo.search.problem import Problem
 from skevo.search.result import Log, Result
-from skevo.search.scoring import Referee, streaming_parallel
+from skevo.search.scoring import Evaluator, streaming_parallel
+from skevo.search.settings import RunSettings
 from skevo.search.tree_search import TreeSearch
 from skevo.trees.text import Tree
 
@@ -95,7 +95,7 @@ def evolve(
     founders = _founders(population)
     usual_size = _N_NETWORKS if isinstance(method, NEAT) else _N_TREES
     usual_size = len(founders) if len(founders) >= _FEWEST_TO_GO_ON else usual_size
-    plan = Plan(
+    run = RunSettings(
         population_size=usual_size if population_size is None else population_size,
         generations=generations,
         elitism=elitism,
@@ -104,15 +104,15 @@ def evolve(
         founders=founders,
         seed=seed_from(random_state),
     )
-    referee = Referee(problem, n_jobs, deadline)
-    search, log = _search(problem, method, tournament_size, plan, referee), Log(problem)
+    evaluator = Evaluator(problem, n_jobs, deadline)
+    search, log = _search(problem, method, tournament_size, run, evaluator), Log(problem)
     try:
-        with referee, Threads(n_jobs) as threads:
+        with evaluator, Threads(n_jobs) as threads:
             reason = None
             while not reason:
                 log.add(search.step(threads))
-                if referee.error:
-                    raise referee.error
+                if evaluator.error:
+                    raise evaluator.error
                 reason = _stop_reason(log, generations, deadline)
                 answer = callback(log.result(reason)) if callback else None
                 if not reason and (answer is True or answer is np.True_):
@@ -133,13 +133,13 @@ def _founders(population: Any) -> list[Any]:
 
 
 def _search(
-    problem: Any, method: Any, tournament_size: int | None, plan: Plan, referee: Referee
+    problem: Any, method: Any, tournament_size: int | None, run: RunSettings, evaluator: Evaluator
 ) -> TreeSearch | NetworkSearch:
     if isinstance(problem, Problem):
         if not isinstance(method, Method):
             raise TypeError(f"For trees, method must be PORTS(...) or SGP(...), not {method!r}.")
         size = _TOURNAMENT_SIZE if tournament_size is None else tournament_size
-        return TreeSearch(problem, method, size, plan, referee)
+        return TreeSearch(problem, method, size, run, evaluator)
     if not isinstance(problem, NetworkProblem):
         raise TypeError(
             "problem must be a Problem or a NetworkProblem, such as RoyalTree(4) or XOR(), "
@@ -149,7 +149,7 @@ def _search(
         raise TypeError(f"For networks, method must be NEAT(...), not {method!r}.")
     if tournament_size is not None:
         raise TypeError("NEAT holds no tournaments, so it takes no tournament_size.")
-    return NetworkSearch(problem, method, plan, referee)
+    return NetworkSearch(problem, method, run, evaluator)
 
 
 def _stop_reason(log: Log, generations: int | None, deadline: float) -> str | None:

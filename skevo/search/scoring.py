@@ -27,7 +27,7 @@ def streaming_parallel(n_jobs: int | None, **options: Any) -> Parallel:
     return Parallel(n_jobs, return_as="generator" if is_gradual else "list", **options)
 
 
-class Referee:
+class Evaluator:
     """Scores generations for one `with` block, until `deadline` on the kernels' clock.
 
     What the fitness raises, or an interrupt, is left in `error`, so that the run can first note

@@ -8,7 +8,7 @@ from typing import Literal
 _FIRST_PATIENCE = 15
 
 
-class Stall:
+class RestartPolicy:
     """Follows each generation's best loss. `restart_after` is as in `evolve`."""
 
     def __init__(self, restart_after: int | Literal["auto"] | None) -> None:

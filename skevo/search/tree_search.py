@@ -7,34 +7,39 @@ from skevo.kernels.threads import Threads
 from skevo.search.loop import Evolution, EvolutionSettings
 from skevo.search.methods import Method
 from skevo.search.objective import Objective
-from skevo.search.plan import Plan
 from skevo.search.problem import Problem
 from skevo.search.result import Generation
-from skevo.search.scoring import Referee
+from skevo.search.scoring import Evaluator
+from skevo.search.settings import RunSettings
 from skevo.trees.flat import Grammar, Indices, Nodes
 from skevo.trees.text import FlatTrees
 
 
 class TreeSearch(Objective):
-    """It stands between the loop and the problem, to bring in the founders and the referee."""
+    """It stands between the loop and the problem, to bring in the founders and the evaluator."""
 
     def __init__(
-        self, problem: Problem, method: Method, tournament_size: int, plan: Plan, referee: Referee
+        self,
+        problem: Problem,
+        method: Method,
+        tournament_size: int,
+        run: RunSettings,
+        evaluator: Evaluator,
     ) -> None:
-        self._problem, self._referee, self._grammar = problem, referee, problem.grammar
+        self._problem, self._evaluator, self._grammar = problem, evaluator, problem.grammar
         self._names = problem._names
-        self._founders = problem._flatten(plan.founders)
+        self._founders = problem._flatten(run.founders)
         for place, tree in enumerate(self._founders):
             problem._check_limits(tree, f"population[{place}]")
         settings = EvolutionSettings(
             method=method,
-            population_size=plan.population_size,
+            population_size=run.population_size,
             tournament_size=tournament_size,
-            cache=plan.cache,
-            restart_after=plan.fixed_restart,
-            elitism=plan.elitism,
+            cache=run.cache,
+            restart_after=run.fixed_restart,
+            elitism=run.elitism,
         )
-        self._evolution = Evolution(self, settings, plan.seed)
+        self._evolution = Evolution(self, settings, run.seed)
         self._members: FlatTrees | None = None
 
     def step(self, threads: Threads) -> Generation:
@@ -69,7 +74,7 @@ class TreeSearch(Objective):
     def losses(self, trees: Nodes, rows: Indices, threads: Threads) -> Doubles:
         kind = type(self._problem)
         if (kind.losses, kind.fitness_of_rows) == (Problem.losses, Problem.fitness_of_rows):
-            return self._referee.losses(FlatTrees(trees, rows, self._names, self._grammar))
+            return self._evaluator.losses(FlatTrees(trees, rows, self._names, self._grammar))
         return self._problem.losses(trees, rows, threads)
 
     def is_progress(self, loss: float, record: float) -> bool:

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain, cycle
-from operator import attrgetter
 from statistics import fmean
 from typing import Any, Protocol
 
@@ -112,10 +111,12 @@ class Archipelago:
 
     def finish(self, seconds: float) -> Front:
         """Select among the offers of as many islands as there is time for, the best first."""
-        islands = self._islands = sorted(self._islands, key=attrgetter("standing"))
+        islands = self._islands
+        islands.sort(key=lambda each: (each.stop_reason != "exact_fit", each.standing))
         deadline, n_workers = now() + seconds, self._workers.count
         n_rounds = int(min(_OFFERS_SHARE * seconds / _OFFER_SECONDS, len(islands)))
-        asked = islands[: n_rounds * n_workers]
+        exact = [each for each in islands if each.stop_reason == "exact_fit"]
+        asked = (exact or islands)[: n_rounds * n_workers]
         if len(asked) <= 1:
             return islands[0].finish(seconds)
         task = partial(_with_offers, _OFFERS_SHARE * seconds / math.ceil(len(asked) / n_workers))

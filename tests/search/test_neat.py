@@ -5,7 +5,7 @@ import pytest
 
 from skevo.networks.niching import RULES
 from skevo.search import NEAT, PORTS, XOR, DoublePole, NetworkProblem, RoyalTree, evolve, trials
-from skevo.search.stalling import Stall
+from skevo.search.stalling import RestartPolicy
 
 X = np.linspace(-1, 1, 12)[:, None]
 
@@ -135,7 +135,7 @@ def test_patience_doubles_and_outlasts_the_progress():
                 stall.restart()
                 return age
 
-    stall = Stall("auto")
+    stall = RestartPolicy("auto")
     assert [generations_until_due(stall, n) for n in (2, 2, 80)] == [17, 32, 161]
 
 

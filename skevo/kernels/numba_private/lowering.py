@@ -104,7 +104,13 @@ class KernelLowering(Lower):
         given = self._cast_var(index, index_kind)
         is_tuple = isinstance(index_kind, types.BaseTuple)
         indices = cgutils.unpack_tuple(builder, given, len(index_kind)) if is_tuple else [given]
-        arguments = array_kind, SimpleNamespace(**fields), _each(index_kind), indices
+        kinds = _each(index_kind)
+        # Only a literal index counts from the end, which spares all others a test of their sign.
+        for axis, written in enumerate(_each(self.typeof(index.name))):
+            if getattr(written, "literal_value", 0) >= 0:
+                indices[axis] = context.cast(builder, indices[axis], kinds[axis], types.intp)
+                kinds[axis] = types.uintp
+        arguments = array_kind, SimpleNamespace(**fields), kinds, indices
         return arrayobj.basic_indexing(context, builder, *arguments, context.enable_boundscheck)[0]
 
 

@@ -180,11 +180,20 @@ def description_length(
             own -= _ONE  # A reciprocal is only a power, unless it makes a compound fraction.
         if part.function is None:
             return own + costs[0], degrees[0]
+        if "div" in above and _is_ratio_plus_one(part):
+            own += prior.of_symbols[FIRST_INPUT]  # People write a share as a/(a + c).
         own += _style_cost(part) + (0.0 if X is None else _cost_on_rows(part, X))
         degree, coincidence = degree_of(symbol_of(part.function), degrees[0], degrees[-1], math.nan)
         return own + sum(costs) + coincidence * (not is_exact), degree
 
     return describe(formula, frozenset())[0]
+
+
+def _is_ratio_plus_one(part: Formula) -> bool:
+    match part:
+        case Formula("add", (Formula("div", (Formula("variable"), Formula("variable"))), one)):
+            return one == number(1)
+    return False
 
 
 def _style_cost(part: Formula) -> float:

@@ -7,7 +7,7 @@ from skevo.checks.parameters import check_flag, check_integer
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class RunSettings:
     """A field without a comment is `evolve`'s parameter of that name."""
 
     population_size: int

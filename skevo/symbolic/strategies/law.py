@@ -33,7 +33,7 @@ from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.archive import Archive, Elite
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.standing import Standing
-from skevo.symbolic.strategies.strategy import Strategy
+from skevo.symbolic.strategies.strategy import Emigrants, Strategy
 from skevo.symbolic.strategies.views import PLAIN, View
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
@@ -53,6 +53,9 @@ _SHORT_FIRST = 1.5
 # The rows are weighted anew once the logarithms of their weights would change by the first amount
 # in general, or by the second for one outlier.
 _NEW_WEIGHTS, _NEW_OUTLIER = 0.7, 2.0
+# Weights take the target for the prediction, which is wrong under more relative noise than this.
+# So much is seldom noise at all, but a wave that has not been found yet.
+_MOST_RELATIVE_NOISE = 0.5
 # Beside the table strategy's 1, the laws share so many generations: if the data look like a law,
 # in the opening or if a law does as well as any formula on noisy data, and otherwise.
 _IF_LAWLIKE, _IF_LEVEL, _OTHERWISE = 12.0, 1.0, 0.1
@@ -93,6 +96,7 @@ class LawStrategy(LeastSquaresStrategy):
         self.recipes = GROUP_RECIPES if view.groups else LAW_RECIPES
         self._noise, self._outlier_weights = self.first_noise(rows), np.ones(0)
         self._library: list[Nodes] = []
+        self._foreign: list[Nodes] = []  # These are the best trees of another island.
         self._envelope, self._elite = np.zeros(1), Elite(_BEST_TREES)
         self._followed = Standing()
         restart_after = settings.restart_after and min(settings.restart_after, _RESTART_AFTER)
@@ -230,14 +234,22 @@ class LawStrategy(LeastSquaresStrategy):
         """Take the other laws' best trees as donors, and the noise of the best tree of all."""
         laws = [peer for peer in peers if isinstance(peer, LawStrategy)]
         laws = [law for law in laws if law.view.groups == self.view.groups]
-        self._library = [tree for law in laws for tree in law.archive.front(_LENIENCY)[-_DONORS:]]
+        self._library = [tree for law in laws for tree in law._best_trees() + law._foreign]
         best = min(peer.standing for peer in peers)
         is_news = best is not self._followed and best.score < math.inf
+        is_news = is_news and best.noise.relative < _MOST_RELATIVE_NOISE
         if is_news and self.evolution.age >= 2 and self.loss.is_least_squares:
             self._followed = best
             if self._would_reweigh(best):
                 self._noise, self._outlier_weights = best.noise, best.outlier_weights
                 self.rescore()
+
+    def emigrants(self) -> Emigrants:
+        return super().emigrants()._replace(trees=self._best_trees())
+
+    def welcome(self, emigrants: Sequence[Emigrants]) -> None:
+        """Take them only as donors, since a population that they joined would copy their island."""
+        self._foreign = min(emigrants, key=attrgetter("score")).trees
 
     def donors(self) -> list[Nodes]:
         return [tree for tree in self._library if len(tree) <= self.grammar.max_size]
@@ -294,6 +306,9 @@ class LawStrategy(LeastSquaresStrategy):
         is_lost = self.standing.score > self._followed.score + _LOST
         trees = self._elite.trees[: 1 if is_lost else None] + self.archive.front(_LENIENCY * cost)
         return [self.read(tree) for tree in {id(tree): tree for tree in trees}.values()]
+
+    def _best_trees(self) -> list[Nodes]:
+        return self.archive.front(_LENIENCY)[-_DONORS:]
 
     def _extra_cost(self, sizes: Indices) -> Doubles:
         return (1 - _LENIENCY) * self.design.criterion.node_cost * sizes.astype(np.float64)

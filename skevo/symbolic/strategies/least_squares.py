@@ -207,11 +207,14 @@ class LeastSquaresStrategy(Strategy):
             self._compile_kernels(threads)
         super().step(threads)
         if self._record < self._assessed_record - self.worth_assessing():
-            self._assessed_record, rows = self._record, self._assessor.rows
-            fitted = evaluate(self.weighted_sum(self.best_tree), self.inputs.values(rows.X))
-            with np.errstate(all="ignore"):
-                predictions = self.from_response(self.centre + self.spread * fitted, rows)
+            self._assessed_record, predictions = self._record, self.predict(self._assessor.rows)
             self.standing = min(self.standing, self._assessor(predictions, self._best_nodes))
+
+    @np.errstate(all="ignore")
+    def predict(self, rows: TrainingRows) -> Doubles:
+        """Give the best tree's predictions, without the cost of reading it as a formula."""
+        fitted = evaluate(self.weighted_sum(self.best_tree), self.inputs.values(rows.X))
+        return self.from_response(self.centre + self.spread * fitted, rows)
 
     def worth_assessing(self) -> float:
         """Give the gain in score after which the best tree is compared with the peers' again."""

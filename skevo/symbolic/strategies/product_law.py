@@ -46,10 +46,13 @@ class ProductLawStrategy(LawStrategy):
         return np.log(np.abs(y)), y
 
     def unlink(self, fitted: Doubles, y: Doubles) -> Doubles:
-        signs = np.sign(y)
-        # If the target changes sign, some factor does too, and `law` will find which.
-        is_signed = abs(signs @ np.abs(y)) < 0.9 * np.abs(y).sum() or self._noise.absolute == 0
-        return np.exp(fitted) * (signs if is_signed else np.sign(signs @ np.abs(y)))
+        return np.exp(fitted) * np.sign(y.sum())
+
+    def predict(self, rows: TrainingRows) -> Doubles:
+        """The search sees only magnitudes, so a tree that cannot change sign must not seem to."""
+        y = self.view.target(rows)
+        is_signed = y.min() < 0 < y.max()
+        return evaluate(self.best_formula(), rows.X) if is_signed else super().predict(rows)
 
     def candidates(self, sample: TrainingRows) -> list[Formula]:
         def highest_power(formula: Formula) -> float:

@@ -103,7 +103,7 @@ def _solve(X: Doubles, y: Doubles, alpha: float) -> Doubles:
     is_wide = X.shape[1] > len(y)
     gram = X @ X.T if is_wide else X.T @ X
     gram.flat[:: len(gram) + 1] += np.maximum(alpha, _ROUNDING * gram.diagonal())
-    solution: Doubles = np.linalg.solve(gram, y if is_wide else y @ X)
+    solution = np.linalg.solve(gram, y if is_wide else y @ X).astype(float)
     return solution @ X if is_wide else solution
 
 

@@ -11,7 +11,8 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from protocol import SKEVO, print_table, seconds, significant, warm_up
+from joblib import parallel_config
+from protocol import SKEVO, describe, print_table, seconds, significant, warm_up
 from sklearn.base import is_classifier
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import HistGradientBoostingRegressor
@@ -78,6 +79,19 @@ def threads(make):
         yield f"n_jobs=2 on {n_rows:,} rows: speed-up", one / two
 
 
+def workers(make):
+    """The first fit with `n_jobs=2` starts the processes, and is not the fastest."""
+    has_islands = "n_islands" in make().get_params()
+    long_runs = [{"generations": 300, "patience": None}]
+    for change in [{"n_islands": 2}, {"n_islands": 8}] if has_islands else long_runs:
+        with parallel_config(backend="loky"):
+            one, two = (
+                fastest(make(n_jobs=n, **change).fit, *friedman(200), clock=time.perf_counter)
+                for n in (1, 2)
+            )
+        yield f"Two processes on 200 rows, {describe(change)}: speed-up", one / two
+
+
 def odds_and_ends(make):
     yield "20 rows: seconds", seconds(make().fit, *friedman(20))
     X, y = friedman(2000)
@@ -123,7 +137,10 @@ def start_up(make):
     yield "later process, against that import", warm / peer
 
 
-PARTS = {part.__name__: part for part in (a_million_rows, growth, threads, odds_and_ends, start_up)}
+PARTS = {
+    part.__name__: part
+    for part in (a_million_rows, growth, threads, workers, odds_and_ends, start_up)
+}
 
 
 def main(parts=PARTS, models=("PORTS", "NEAT")):

@@ -1,6 +1,7 @@
 import datetime
 import enum
 import pickle
+import re
 import warnings
 from functools import partial
 
@@ -415,3 +416,12 @@ def test_a_warning_points_at_the_caller():
     with pytest.warns(UserWarning, match="gap") as caught:
         PORTSClassifier(template="{a}*x + {b}").fit(X, np.arange(30) % 3 == 0)
     assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dose_that_acts_by_its_logarithm_is_written_so(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"d": rng.uniform(0.1, 9, 1500)})
+    y = rng.random(1500) < expit(2 * np.log(X.d) - 2)
+    formula = PORTSClassifier(generations=60, random_state=seed).fit(X, y).formula_
+    assert re.fullmatch(r"[\d.]+\*log\(d\) - [\d.]+", formula)

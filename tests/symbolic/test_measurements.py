@@ -126,3 +126,12 @@ def test_leftover_memory_does_not_change_a_seeded_law(monkeypatch):
     for _ in range(2):
         histories.append(PORTSRegressor(generations=40, random_state=0).fit(X, y).history_)
     assert histories[0].equals(histories[1])
+
+
+@pytest.mark.parametrize("seed", [3, 6])
+def test_a_damped_wave_is_not_taken_for_proportional_noise(seed):
+    t = np.linspace(0, 8, 120)
+    y = 3 * np.exp(-0.4 * t) * np.sin(2.7 * t) + np.random.default_rng(seed).normal(0, 0.05, 120)
+    model = PORTSRegressor(random_state=seed).fit(t[:, None], y)
+    assert model.noise_.kind == "constant" and model.noise_.absolute < 0.06
+    assert "sin(" in model.formula_ and model.complexity_ <= 13

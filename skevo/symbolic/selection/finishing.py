@@ -1,6 +1,7 @@
 """From a search's candidates to its front: polish them, admit them, refit them and guard them."""
 
 from functools import partial
+from itertools import islice
 
 from skevo.formulas.algebra import simplify
 from skevo.formulas.formula import Formula
@@ -28,6 +29,8 @@ HURRIED_ROWS, SHORT_TIME = 4096, 2.0
 GRACE_SECONDS = 0.1
 # A logarithm in the place of a line must gain this much deviance, as two standard errors would.
 _CLEAR_GAIN = 4.0
+# A linear formula of up to so many terms is tried with logarithms, even if it is not the best.
+_FEW_TERMS = 3
 
 
 class Finish:
@@ -69,7 +72,10 @@ class Finish:
         if self._settings.least_squares:
             candidates = candidates + self._admitted(self._settled(candidates))
         if self._settings.least_squares and has_searched and self._settings.loss.is_for_labels:
-            candidates = candidates + self._straightened(self.ranked(candidates)[0])
+            ranked = self.ranked(candidates)
+            # A curve that only imitates a logarithm may hide it, where a line would show it.
+            for each in dict.fromkeys([ranked[0], *islice(filter(_is_short_line, ranked), 1)]):
+                candidates = candidates + self._straightened(each)
         if has_searched and Guards.are_allowed(self._settings):
             candidates = self._guarded(candidates)
         return self._selection.front(candidates, self._deadline)
@@ -121,3 +127,8 @@ class Finish:
         return Selection(
             self._rows, sample, yardstick, settings, self._given, self._constant, curve_of
         )
+
+
+def _is_short_line(formula: Formula) -> bool:
+    makeup = Makeup.of(formula)
+    return not makeup.n_curved_nodes and 0 < makeup.n_linear_terms <= _FEW_TERMS

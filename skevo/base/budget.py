@@ -15,8 +15,9 @@ _FINISHING_SHARE, _LARGEST_SHARE = 0.05, 0.5
 _FURTHER_RUN_SECONDS = 0.15
 # Workers report after about so many seconds, which bounds the work that Ctrl-C loses.
 _REPORT_SECONDS = 2.0
-# The first generations cost less than later ones, so their times say little about more than these.
-_FORESEEN_GENERATIONS = 24
+# The first generations cost less than later ones, so a time holds for only so many more
+# generations than have been made.
+_FORESEEN_GENERATIONS = 25
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ MOST_ISLANDS = 1024
 BYTES_PER_ISLAND = 30e6
 
 # These are rules of thumb.
-# The first epoch has so many generations. Each later one is as long as all before it, up to the
+# The first epoch has so many generations. Each later one is twice as long as the last, up to the
 # limit, so an exact law soon ends the search, and a long search is seldom held up.
 _FIRST_EPOCH, _LONGEST_EPOCH = 25, 200
 # An island takes about so many seconds to offer its formulas, and the offers get this share of the
@@ -152,7 +152,7 @@ class Archipelago:
         if all(reasons) or (is_epoch_over and "exact_fit" in reasons):
             self.stop_reason = "exact_fit" if "exact_fit" in reasons else reasons[0]
         elif is_epoch_over:
-            self._epoch_end += min(self._epoch_end, _LONGEST_EPOCH)
+            self._epoch_end += min(self._epoch_end + _FIRST_EPOCH, _LONGEST_EPOCH)
             emigrants = [each.emigrants() for each in self._islands] if len(reasons) > 1 else []
             for at, island in enumerate(self._islands[: len(emigrants)]):
                 island.welcome(emigrants[at + 1 :] + emigrants[:at])

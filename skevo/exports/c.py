@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from skevo.exports.c_library import c_array, helpers_called_by
 from skevo.exports.c_networks import Networks
 from skevo.exports.features import variables_of, write_features
-from skevo.exports.language import Language, Match, plain_labels, written
+from skevo.exports.language import Language, Match, Verbatim, plain_labels, written
 from skevo.exports.predictor import Predictor
 from skevo.formulas.formula import Formula
 from skevo.formulas.functions import Function
@@ -148,9 +148,8 @@ class _C(Language):
 
     def outputs(self, predictor: Predictor) -> list[str]:
         """Write the statements, and give the variable that holds each output."""
-        n_outputs = len(predictor.fallbacks)
-        outputs = [f"y{at}" for at in range(n_outputs)]
-        if len(predictor.steps) > n_outputs:
+        outputs = [f"y{at}" for at in range(len(predictor.fallbacks))]
+        if predictor.is_network:
             networks = Networks(self, self.statements)
             networks.compute(predictor, outputs)
             self.definitions += networks.definitions()
@@ -168,7 +167,7 @@ class _C(Language):
         return repr(float(value)).replace("inf", "INFINITY").replace("nan", "NAN")
 
     def template(self, function: Function) -> str:
-        if function.name == "written" or function.body:
+        if isinstance(function, Verbatim) or function.body:
             return function.value
         return template_of(function.value, lambda name: _SPELLINGS.get(name, name))
 

@@ -66,7 +66,9 @@ class Calendar:
     def _quantity(self, name: str) -> Formula:
         if name not in self._steps:
             formula = self._given.get(name) or self._derived(name)
-            self._steps[name] = self._language.step(formula) if formula.operands else formula
+            self._steps[name] = (
+                self._language.reusable_leaf(formula) if formula.operands else formula
+            )
         return self._steps[name]
 
     def _derived(self, name: str) -> Formula:
@@ -79,7 +81,7 @@ class Calendar:
             edges = [edge + max(offsets[at : at + 2]) for at, edge in enumerate(edges)]
         language, offset = self._language, number(offsets[0])
         if edges:
-            offset = language.leaf(language.stairs(language.text(other), edges, offsets))
+            offset = language.leaf(language.stairs(language.text_of(other), edges, offsets))
         elif not offsets[0]:
             return other
         return call("sub" if name == "instant" else "add", other, offset)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import groupby
 from typing import ClassVar
 
-from skevo.exports.expression import LARGEST_EXPONENT, Expression, Fate, Value
+from skevo.exports.expression import LARGEST_EXPONENT, Expression, Fate, Hazard, TooLongError, Value
 from skevo.exports.language import Match, written
 from skevo.exports.predictor import Predictor
 from skevo.formulas.formula import Formula
@@ -25,19 +25,20 @@ _INFIX = {name: (mark.strip(), level) for name, (mark, level) in ARITHMETIC.item
 _INFIX["pow"] = "^", POWER
 
 # Where an infinity may be absorbed, these keep it from becoming an error.
-_GUARDS = {
+_GUARDS: dict[Hazard, str] = {
     "div": f"IF({{1}}=0,{_HUGE}/SIGN({{0}}),{{0}}/{{1}})",
     "log": f"IF({{0}}=0,-{_HUGE},LN({{0}}))",
     "inverse_root": f"IF({{0}}=0,{_HUGE},{{0}}^{{1}})",
     "inverse_power": f"IF({{0}}=0,{_HUGE},{{0}}^{{1}})",
     "exp": f"IF({{0}}>{LARGEST_EXPONENT},{_HUGE},EXP({{0}}))",
 }
-# Excel has no 0^0, takes odd roots of negative numbers, and may refuse a power that underflows.
+# Excel has no 0^0, takes odd roots of negative numbers, and may refuse a power that underflows,
+# as none does whose logarithm is within 708 of 0.
 _POWER = (
     "IF({0}=0,IF({1}<0,POLE,1-SIGN({1})),IF(AND({0}<0,{1}<>INT({1})),NA(),"
     "IF(ABS({1}*LN(ABS({0})))<708,{0}^{1},IF({1}*LN(ABS({0}))<0,0,SIGN({0})^{1}*POLE))))"
 )
-_CAPPED_EXP = "EXP(MIN({0},600))"
+_CAPPED_EXP = "EXP(MIN({0},600))"  # This is huge, and leaves room for a factor of 1E+47.
 # These would not treat the stand-in as they do an infinity, so its result is given instead.
 _OF_HUGE = {
     "sqrt": f"SQRT(SIGN({{0}}))*{_HUGE}",
@@ -53,7 +54,7 @@ def excel_formula(predictor: Predictor, output: str, of: int) -> str:
     excel = _Excel(predictor.table)
     try:
         text = "=" + excel.write(excel.result(predictor, output, of), excel.names)[0]
-    except OverflowError:
+    except TooLongError:
         raise _refusal(predictor, output, f"has far more than {_LONGEST:,} characters") from None
     if (length := _length(text)) > _LONGEST:
         raise _refusal(predictor, output, f"has {length:,} characters, of {_LONGEST:,} allowed")
@@ -100,15 +101,15 @@ class _Excel(Expression):
                 pieces.append(f"CHAR({ord(piece)})" if is_control else quoted)
         return "&".join(pieces) or '""'
 
-    def guard(self, part: Formula, hazard: str, fate: Fate, operands: Sequence[Value]) -> Formula:
+    def guard(self, part: Formula, hazard: Hazard, fate: Fate, values: Sequence[Value]) -> Formula:
         is_absorbed, template = fate != Fate.LOST, ""
         if hazard == "exp" and fate == Fate.CAPPED:
             template = _CAPPED_EXP
-        elif hazard == "pow" or (hazard.endswith("root") and _is_odd_root(operands[1].bounds.low)):
+        elif hazard == "pow" or (hazard.endswith("root") and _is_odd_root(values[1].bounds.low)):
             template = _POWER.replace("POLE", _HUGE if is_absorbed else "NA()")
         elif hazard in _GUARDS and is_absorbed:
             template = _GUARDS[hazard]
-        if part.operator in _OF_HUGE and part.function and operands[0].has_pole:
+        if part.operator in _OF_HUGE and part.function and values[0].has_pole:
             usual = template or self.template(part.function)
             template = f"IF(ABS({{0}})>{_LEAST_HUGE},{_OF_HUGE[part.operator]},{usual})"
         return written(template, *part.operands) if template else part

@@ -11,13 +11,13 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
 
 from skevo.exports.bounds import Bounds, bounds_of
 from skevo.exports.features import variables_of, write_features
-from skevo.exports.language import Language, plain_labels
+from skevo.exports.language import Language, Verbatim, plain_labels
 from skevo.exports.predictor import Predictor
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call, number
@@ -28,8 +28,13 @@ from skevo.formulas.printing import Code
 LARGEST_EXPONENT = 709.78
 # Values that are so many times their range are harmed by numbers of only 15 digits.
 _FAR_FROM_ZERO = 1e3
-# These hazards can give an infinity.
-_POLES = ("div", "log", "exp", "inverse_root", "inverse_power", "pow")
+# A hazard is a way in which an operation may leave its domain. A pole can give an infinity.
+Pole = Literal["div", "log", "exp", "inverse_root", "inverse_power", "pow"]
+Hazard = Pole | Literal["sqrt", "asin", "decay", "root", ""]
+
+
+class TooLongError(Exception):
+    """The text has outgrown its language's `longest`."""
 
 
 class Fate(IntEnum):
@@ -62,19 +67,19 @@ class Expression(Language):
         )
 
     def template(self, function: Function) -> str:
-        if function.name == "written":
+        if isinstance(function, Verbatim):
             return function.value
         return self.templates.get(function.name) or super().template(function)
 
     def fill(self, template: str, operands: Sequence[Code]) -> Code:
         fields = re.findall(r"\{(\d+)\}", template)
         if sum(len(operands[int(field)][0]) for field in fields) > self.longest:
-            raise OverflowError(f"The expression is longer than {self.longest:,} characters.")
+            raise TooLongError
         return super().fill(template, operands)
 
     @abstractmethod
-    def guard(self, part: Formula, hazard: str, fate: Fate, operands: Sequence[Value]) -> Formula:
-        """Write one operation so that it follows NumPy. `_hazard` lists the hazards."""
+    def guard(self, part: Formula, hazard: Hazard, fate: Fate, values: Sequence[Value]) -> Formula:
+        """Write one operation so that it follows NumPy."""
 
     @abstractmethod
     def or_else(self, value: Value, fallback: float) -> Formula:
@@ -90,8 +95,6 @@ class Expression(Language):
 
     def result(self, predictor: Predictor, output: str, of: int) -> Formula:
         """Give a regressor's prediction, or a classifier's `output` for the class numbered `of`."""
-        if len(predictor.steps) > len(predictor.fallbacks):
-            raise ValueError(f"{self.title} is for formulas. Export a network as 'c' or 'python'.")
         if predictor.classes is None:
             return self._outputs(predictor, [0])[0]
         place, n_outputs = predictor.order.index(of), len(predictor.fallbacks)
@@ -99,13 +102,13 @@ class Expression(Language):
             [odds] = self._outputs(predictor, [min(place, n_outputs - 1)])
             return odds if place < n_outputs else call("neg", odds)
         needed = range(n_outputs if output == "class" else min(place + 1, n_outputs))
-        log_odds = list(map(self.step, self._outputs(predictor, needed)))
+        log_odds = list(map(self.reusable_leaf, self._outputs(predictor, needed)))
         if output == "probability":
             return self._chances(log_odds, self._logistic)[place]
         labels = [self.leaf(self._label(each)) for each in plain_labels(predictor.classes)]
         if n_outputs == 1:
             return self.first_greatest([number(0), *log_odds], labels)
-        chances = list(map(self.step, self._chances(log_odds, _short_logistic)))
+        chances = list(map(self.reusable_leaf, self._chances(log_odds, _short_logistic)))
         return self.first_greatest([chances[at] for at in np.argsort(predictor.order)], labels)
 
     def _chances(
@@ -114,7 +117,7 @@ class Expression(Language):
         """Give each class in order its share of what the earlier ones left, and then the rest."""
         chances, left = [logistic(log_odds[0])], logistic(call("neg", log_odds[0]))
         for odds in log_odds[1:]:
-            left = self.step(left)
+            left = self.reusable_leaf(left)
             chances.append(call("mul", left, logistic(odds)))
             left = call("mul", left, logistic(call("neg", odds)))
         return [*chances, left]
@@ -134,7 +137,9 @@ class Expression(Language):
     def _outputs(self, predictor: Predictor, chosen: Sequence[int]) -> list[Formula]:
         steps = {at: predictor.steps[at].written_out() for at in chosen}
         features = write_features(self, predictor.features, variables_of(steps.values()))
-        inputs = {at: Value(self.step(each), bounds) for at, (each, bounds) in features.items()}
+        inputs = {
+            at: Value(self.reusable_leaf(each), bounds) for at, (each, bounds) in features.items()
+        }
         return [
             self.or_else(self._guarded(step, inputs, Fate.LOST), predictor.fallbacks[at])
             for at, step in steps.items()
@@ -156,7 +161,7 @@ class Expression(Language):
             return self._guarded(number(evaluate(part, np.empty((0, 1)))[0]), inputs, fate)
         ranges = [operand.bounds for operand in operands]
         bounds, hazard = bounds_of(part, ranges), _hazard(part, ranges)
-        is_pole = fate != Fate.LOST and hazard in _POLES
+        is_pole = fate != Fate.LOST and hazard in get_args(Pole)
         has_pole = not bounds.is_finite and (is_pole or any(each.has_pole for each in operands))
         return Value(self.guard(part, hazard, fate, operands), bounds, has_pole)
 
@@ -183,7 +188,7 @@ def _fates(part: Formula, fate: Fate) -> tuple[Fate, Fate]:
     return Fate.ABSORBED, Fate.ABSORBED
 
 
-def _hazard(part: Formula, operands: Sequence[Bounds]) -> str:
+def _hazard(part: Formula, operands: Sequence[Bounds]) -> Hazard:
     """Name the way in which an operation may leave its domain, if there is one."""
     first, last = operands[0], operands[-1]
     is_constant = last.low == last.high

@@ -62,7 +62,7 @@ def _of_number(
         gap, values = 0.0 if -1 in cells else -1.0, _encoded(feature, cells, float)
     if not (listed := {key: value for key, value in values.items() if value}):
         return number(0), Bounds(0, 0)
-    key = language.text(language.filled(position, value, gap))
+    key = language.text_of(language.filled(position, value, gap))
     is_long = len(listed) > _FEW_CODES
     text = language.pick(key, list(values.values())) if is_long else language.look_up(key, listed)
     return language.leaf(text), Bounds.of([0, *listed.values()])

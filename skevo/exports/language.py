@@ -14,6 +14,10 @@ FLOOR = Function("floor", "floor(a)", ("0",))
 MOD = Function("mod", "fmod(a, b)", ("1", "0"))  # It is used on whole numbers from 0 only.
 
 
+class Verbatim(Function):
+    """A function whose `value` is a template in the language that is being written."""
+
+
 class Match(Enum):
     """How a cell is compared with a spelling of a category."""
 
@@ -41,14 +45,14 @@ class Language(Printer, ABC):
         self.names.append(text)
         return variable(len(self.names) - 1)
 
-    def text(self, formula: Formula) -> str:
+    def text_of(self, formula: Formula) -> str:
         """Write a formula of leaves."""
         return bracketed(self.write(formula, self.names))
 
-    def kept(self, text: str) -> str:
+    def reusable_text(self, text: str) -> str:
         return self.keep((text, ATOM))[0]
 
-    def step(self, formula: Formula) -> Formula:
+    def reusable_leaf(self, formula: Formula) -> Formula:
         """Make a leaf of a value that may be read repeatedly."""
         return self.leaf(bracketed(self.keep(self.write(formula, self.names))))
 
@@ -96,7 +100,7 @@ class Language(Printer, ABC):
 
 def written(template: str, *operands: Formula | float) -> Formula:
     """Make a call that is printed by the given template."""
-    return call(Function("written", template, ("",) * len(operands)), *operands)
+    return call(Verbatim("written", template, ("",) * len(operands)), *operands)
 
 
 def plain_labels(classes: Any) -> list[Any]:

@@ -25,3 +25,8 @@ class Predictor:
     fallbacks: tuple[float, ...]  # Each stands in for its output on a row where that is not finite.
     classes: NDArray[Any] | None = None
     order: tuple[int, ...] = (1, 0)
+
+    @property
+    def is_network(self) -> bool:
+        """Whether the outputs read earlier steps, as no formula does."""
+        return len(self.steps) > len(self.fallbacks)

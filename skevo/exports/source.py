@@ -30,6 +30,11 @@ def source(predictor: Predictor, language: str, output: str = "class", of: Any =
             )
     if language in _PROGRAMS:
         return _PROGRAMS[language](predictor)
+    if predictor.is_network:
+        raise ValueError(
+            f"A network is too large for one expression in {language!r}. Export it as 'c' or "
+            "'python', or fit a formula, as skevo's PORTS estimators do."
+        )
     return _EXPRESSIONS[language](predictor, output, _class_index(predictor.classes, output, of))
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from itertools import count
 
+from skevo.exports.expression import TooLongError
 from skevo.exports.predictor import Predictor
 from skevo.exports.sql_dialect import SQL
 from skevo.formulas.formula import Formula
@@ -30,7 +31,7 @@ def sql_expression(predictor: Predictor, output: str, of: int) -> str:
         text, _ = plain.write(plain.result(predictor, output, of), plain.names)
         if len(text) <= plain.longest and _parser_depth(text) <= _DEEPEST_PLAIN:
             return text
-    except OverflowError:
+    except TooLongError:
         pass
     named = _NamedSQL(predictor.table)
     return named.subquery(named.result(predictor, output, of))

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
-from skevo.exports.expression import LARGEST_EXPONENT, Expression, Fate, Value
+from skevo.exports.expression import LARGEST_EXPONENT, Expression, Fate, Hazard, Value
 from skevo.exports.language import Match, written
 from skevo.exports.sql_times import date_quantities, duration_seconds
 from skevo.formulas.formula import Formula, call
@@ -17,9 +17,10 @@ from skevo.formulas.printing import ARITHMETIC
 
 # SQLite reads 'inf' as 0 and lets exp overflow. The others read it as infinity.
 _INFINITY = "exp(CAST('inf' AS FLOAT8) + 999)"
+_IS_FINITE = "abs({0}) < 1e308"  # NULL and NaN fail this too.
 _SPACES = "' \t\r\n\N{NO-BREAK SPACE}'"
 # None of the three has erf. This is the trapezoidal rule for its sine integral, with a step that
-# is exact to 1e-14 up to the reach, beyond which erf is as close to 1.
+# is exact to 1e-14 up to the reach, beyond which erf is as close to 1, and so is tanh(9*x).
 _ERF_REACH, _ERF_TERMS = 5.5, 19
 _ERF_STEP = math.pi / (2 * _ERF_REACH)
 _ERF = f"{2 / math.pi * _ERF_STEP}*{{0}}" + "".join(
@@ -28,7 +29,7 @@ _ERF = f"{2 / math.pi * _ERF_STEP}*{{0}}" + "".join(
 )
 _LOG_OF_POWER = "{1}*ln(abs(NULLIF({0}, 0)))"
 # Each hazard has its cases that are finite, and those that are infinite. Any other gives NULL.
-_GUARDS = {
+_GUARDS: dict[Hazard, tuple[str, str]] = {
     # The angle gives the sign of a zero.
     "div": ("WHEN {1} <> 0 THEN {0}/{1}", f" ELSE {{0}}*atan2({{1}}, -1)*{_INFINITY}"),
     "log": ("WHEN {0} > 0 THEN ln({0})", f" WHEN {{0}} = 0 THEN -{_INFINITY}"),
@@ -80,22 +81,22 @@ class SQL(Expression):
     def string(self, text: str) -> str:
         return "'" + text.replace("'", "''") + "'"
 
-    def guard(self, part: Formula, hazard: str, fate: Fate, operands: Sequence[Value]) -> Formula:
+    def guard(self, part: Formula, hazard: Hazard, fate: Fate, values: Sequence[Value]) -> Formula:
         first, last = part.operands[0], part.operands[-1]
         if hazard == "div" and fate == Fate.LOST:
             return call("div", first, written("NULLIF({0}, 0)", last))
         if hazard:
             finite, infinite = _GUARDS[hazard]
             return written(f"CASE {finite}{infinite * (fate != Fate.LOST)} END", *part.operands)
-        if part.operator in ("sin", "cos") and operands[0].has_pole:
-            return written(f"CASE WHEN abs({{0}}) < 1e308 THEN {part.operator}({{0}}) END", first)
+        if part.operator in ("sin", "cos") and values[0].has_pole:
+            return written(f"CASE WHEN {_IS_FINITE} THEN {part.operator}({{0}}) END", first)
         if part.operator in ("max", "min") and last.operator == "number" and last.value < math.inf:
             beyond = "< {1}" if part.operator == "max" else "BETWEEN {1} AND 'inf'"
             return written(f"CASE WHEN {{0}} {beyond} THEN {{1}} ELSE {{0}} END", first, last)
         return part
 
     def or_else(self, value: Value, fallback: float) -> Formula:
-        template = "CASE WHEN abs({0}) < 1e308\nTHEN {0}\nELSE {1} END"
+        template = f"CASE WHEN {_IS_FINITE}\nTHEN {{0}}\nELSE {{1}} END"
         if value.formula.operator == "number":
             template = f"CAST({template} AS FLOAT8)"
         elif value.bounds.is_finite:
@@ -149,7 +150,7 @@ class SQL(Expression):
         return self._case(key, map(self.string, values), values.values())
 
     def stairs(self, key: str, edges: Sequence[float], values: Sequence[float]) -> str:
-        key = self.kept(key)
+        key = self.reusable_text(key)
         pairs = zip(map(self._short, edges), map(self._short, values), strict=False)
         cases = "".join(f"WHEN {key} < {edge} THEN {value} " for edge, value in pairs)
         return f"CASE {cases}ELSE {self._short(values[-1])} END"
@@ -157,7 +158,7 @@ class SQL(Expression):
     def _case(self, key: str, keys: Iterable[str], values: Iterable[float]) -> str:
         pairs = zip(keys, map(self._short, values), strict=True)
         cases = "".join(f"WHEN {each} THEN {value} " for each, value in pairs)
-        return f"CAST(CASE {self.kept(key)} {cases}ELSE 0 END AS FLOAT8)"
+        return f"CAST(CASE {self.reusable_text(key)} {cases}ELSE 0 END AS FLOAT8)"
 
     def _short(self, value: float) -> str:
         return self.number(value).removesuffix(".0")

@@ -22,7 +22,7 @@ _DAYS_IN = {"days": 1, "months": 30, "years": 360}
 
 def date_quantities(sql: Language, name: str, zone: str) -> dict[str, Formula]:
     """Read text such as '2024-03-09', '2024-03-09 12:00:00.5' or '2024-03-09T12:00:00+01:00'."""
-    text = sql.kept(f"CAST({name} AS TEXT)")
+    text = sql.reusable_text(f"CAST({name} AS TEXT)")
     seconds = f"substr({text}, 18)"
     suffix = f"ltrim({seconds}, '{_DIGITS}')"
     if zone:
@@ -52,12 +52,12 @@ def date_quantities(sql: Language, name: str, zone: str) -> dict[str, Formula]:
 
 def duration_seconds(sql: Language, name: str) -> str:
     """Read a number of seconds, or text such as '-1 days +23:00:00.5', '2 months' or '72:00:00'."""
-    text = sql.kept(f"CAST({name} AS TEXT)")
-    head = sql.kept(f"rtrim({text}, '+-:{_DIGITS}')")
+    text = sql.reusable_text(f"CAST({name} AS TEXT)")
+    head = sql.reusable_text(f"rtrim({text}, '+-:{_DIGITS}')")
     terms = [_sexagesimal(sql, _or_zero(f"replace(replace({text}, {head}, ''), ':', '')"))]
     for unit, n_days in _DAYS_IN.items():  # Each unit, and then its count, is cut off the end.
-        counted = sql.kept(f"rtrim({head}, ' {unit}')")
-        head = sql.kept(f"rtrim({counted}, '+-{_DIGITS}')")
+        counted = sql.reusable_text(f"rtrim({head}, ' {unit}')")
+        head = sql.reusable_text(f"rtrim({counted}, '+-{_DIGITS}')")
         count = _or_zero(f"replace({counted}, {head}, '')")
         terms.append(f"CAST({count} AS FLOAT8)*{86400 * n_days}")
     is_no_number = f"ltrim({text}, '+-{_DIGITS}eNa') <> ''"
@@ -71,5 +71,5 @@ def _or_zero(text: str) -> str:
 
 def _sexagesimal(sql: Language, text: str) -> str:
     """Give the seconds in text such as '-013000.5', which is hours, minutes and seconds."""
-    digits = sql.kept(f"CAST({text} AS FLOAT8)")
+    digits = sql.reusable_text(f"CAST({text} AS FLOAT8)")
     return f"({digits} - 40*trunc({digits}/100) - 2400*trunc({digits}/10000))"

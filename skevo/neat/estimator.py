@@ -138,14 +138,6 @@ default=("step", "bump", "relu")
         """The `size` of each `species` of each member, `run`, in each `generation`."""
         return self._stacked(species_sizes)
 
-    def to_source(self, language: str, *, output: str = "class", of: Any = None) -> str:
-        if language in ("sql", "excel"):
-            raise ValueError(
-                f"A network is too large for one expression in {language!r}. Export it as 'c' or "
-                "'python', or fit a formula, as skevo's PORTS estimators do."
-            )
-        return super().to_source(language, output=output, of=of)
-
     @abstractmethod
     def _loss(self) -> Loss | LossText: ...
 

@@ -13,6 +13,7 @@ from skevo.exports.predictor import Predictor
 from skevo.exports.source import source
 from skevo.formulas.formula import call, total, variable
 from skevo.formulas.parsing import Parser
+from skevo.search.exporting import table_of
 from skevo.tables.features import Feature
 from skevo.tables.table import Column, Table
 
@@ -137,3 +138,10 @@ def test_a_classifier_in_c(kind, edges, clean, compile_c):
     assert_allclose(compiled.filled_by("decision_function", X, scores.shape[1]), scores, 1e-10)
     found = compiled.filled_by("predict_proba", X, len(edges) + 1)
     assert_allclose(found, model.predict_proba(X), 1e-10)
+
+
+@pytest.mark.parametrize("language", ["sql", "excel"])
+def test_a_network_is_refused_as_one_expression(language):
+    steps = [call("tanh", variable(0)), call("mul", 2, variable(1))]
+    with pytest.raises(ValueError, match=f"too large for one expression in '{language}'"):
+        source(Predictor(steps, [0], table_of(["a"]), (0.0,)), language)

@@ -53,3 +53,13 @@ def test_a_module_imports_only_from_below_and_says_what_it_is_for(module):
 def test_there_is_no_import_cycle():
     graph = {module: imports_of(module) for module in MODULES}
     assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)
+
+
+def test_the_formula_engine_has_layers_of_its_own():
+    order = ["templates", "selection", "model", "polishing", "strategies", "mutation", "fitting"]
+    order += ["criteria", "constraints"]
+    for module in MODULES:
+        for imported in imports_of(module):
+            own, other = ([*name.split("."), "", ""][1:3] for name in (module, imported))
+            if own[0] == other[0] == "symbolic" and {own[1], other[1]} <= set(order):
+                assert order.index(own[1]) <= order.index(other[1]), (module, imported)

@@ -330,7 +330,7 @@ class EvolutionaryEstimator(BaseEstimator, ABC):
 
     @property
     def _alone(self) -> Self:
-        """Itself, for what makes sense only of a single model."""
+        """The estimator itself, unless it has several models, which is refused."""
         if len(self._result.outputs) > 1:
             raise ValueError(
                 "With more than two classes, there are several models. Take one of estimators_."

@@ -44,7 +44,7 @@ def simplify(formula: Formula, idiom: Idiom = PLAIN) -> Formula:
         return write_sum(expand(formula, idiom))
 
 
-def bracketed(formula: Formula, idiom: Idiom) -> Formula:
+def with_common_coefficient(formula: Formula, idiom: Idiom) -> Formula:
     """Write a sum as a coefficient times a bracket, in which one coefficient is 1."""
     terms = expand(formula, idiom)
     if len(terms) < 2:

@@ -17,7 +17,7 @@ from joblib.parallel import get_active_backend
 from skevo.kernels.interrupts import interrupt_allowed
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 
 _CachedFunction = type(cache(print))
 
@@ -36,8 +36,8 @@ class Workers:
         self.count: int = 1 if is_here else backend.effective_n_jobs(n_jobs)
 
     def map(
-        self, function: Callable[[Item], Result], items: Sequence[Item], shared: Any = None
-    ) -> list[Result]:
+        self, function: Callable[[Item], Outcome], items: Sequence[Item], shared: Any = None
+    ) -> list[Outcome]:
         """Apply a function to a copy of each item. An interrupt does not wait for that.
 
         The items may all refer to one large `shared` object, which does not travel back.

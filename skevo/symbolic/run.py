@@ -1,4 +1,4 @@
-"""One fit of a tree regressor: the strategies take turns, and then a formula is selected."""
+"""One island's search for a formula: the strategies take turns, and then one is selected."""
 
 import math
 from collections.abc import Callable, Sequence

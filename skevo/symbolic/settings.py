@@ -38,3 +38,9 @@ class TreeSettings(EvolutionSettings):
             if isinstance(value, np.generic):
                 object.__setattr__(self, name, value.item())
         object.__setattr__(self, "parsimony", check_real("parsimony", self.parsimony, 0))
+
+    @property
+    def allows_guards(self) -> bool:
+        """Whether a formula may get a floor or a ceiling, which abs could write in any case."""
+        can_write = self.function_set.has("abs") or self.function_set.has("max", "min")
+        return can_write and self.least_squares and not self.loss.is_for_labels

@@ -7,16 +7,13 @@ import numpy as np
 from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula
 from skevo.symbolic.constraints.box import box_of, ranges_of
+from skevo.symbolic.constraints.laws import CONVINCING
 from skevo.symbolic.constraints.limits import ANY_WIDTH, Limits, allows
 from skevo.symbolic.constraints.monotonic import is_monotonic
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
 from skevo.tables.statistics import mean_and_spread
 from skevo.trees.intervals import formula_range
-
-# A formula may have a pole in the box only if it leaves less than this share of the variance
-# unexplained. The value is a rule of thumb.
-CONVINCING = 0.02
 
 
 class Constraints:

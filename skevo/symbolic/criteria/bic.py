@@ -7,7 +7,7 @@ from skevo.kernels.jit import helper
 from skevo.tables.rows import TrainingRows
 
 # About so many nodes come with each fitted constant.
-_NODES_PER_CONSTANT = 3.0
+NODES_PER_CONSTANT = 3.0
 # A node costs this share of what a parameter costs under BIC, here log(rows * features). The value
 # was chosen on the development tables.
 _NODE_SHARE_OF_BIC = 0.09
@@ -21,7 +21,7 @@ class Criterion(NamedTuple):
     n_observations: float
     node_cost: float
     floor: float  # Gains count for little once the unexplained share is this small.
-    size_per_constant: float = _NODES_PER_CONSTANT
+    size_per_constant: float = NODES_PER_CONSTANT
     weight_decay: float = 0.0  # It is the cost of a term's squared range.
     constant_decay: float = 0.0  # It is the cost of the square of a constant within a term.
     luck_per_node: float = 0.0  # A term's weight is shrunk as if chance gave it this much gain.

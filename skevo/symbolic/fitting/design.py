@@ -18,7 +18,7 @@ from skevo.trees.program import Columns
 # The columns end with these two. The target is multiplied by the root of the weight.
 TARGET, ROOT_WEIGHT = -2, -1
 # A loss reads each residual as it is, and kept away from 0.
-PLAIN, FLOORED, N_RESIDUALS = 0, 1, 2
+UNFLOORED, FLOORED, N_RESIDUALS = 0, 1, 2
 
 
 class Form(NamedTuple):
@@ -56,7 +56,7 @@ def _trees(loss: Loss) -> tuple[Nodes, Nodes, Nodes]:
         return to_tree(formula.substitute(others | {0: variable(residual)}))
 
     weight, share = loss.working_formulas
-    return flatten(loss.formula, PLAIN), flatten(weight, FLOORED), flatten(share, FLOORED)
+    return flatten(loss.formula, UNFLOORED), flatten(weight, FLOORED), flatten(share, FLOORED)
 
 
 class Design(NamedTuple):

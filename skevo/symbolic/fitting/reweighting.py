@@ -7,7 +7,7 @@ import numpy as np
 
 from skevo.kernels.jit import helper, summing
 from skevo.losses.loss import SMALLEST_RESIDUAL
-from skevo.symbolic.fitting.design import FLOORED, N_RESIDUALS, PLAIN, LossTrees
+from skevo.symbolic.fitting.design import FLOORED, N_RESIDUALS, UNFLOORED, LossTrees
 from skevo.trees.flat import Indices
 from skevo.trees.program import BLOCK, Columns, Program, clear, emit_subtree, run_block
 
@@ -48,7 +48,7 @@ def load_rows(row_values: Columns, first_row: int, width: int, loss: LossProgram
 @helper
 def block_loss(weighted: Columns, root_weight: Columns, typical: float, loss: LossProgram) -> float:
     """Sum the loss over a block's `weighted` residuals, which are `typical` in size."""
-    plain, floored = loss.inputs[PLAIN], loss.inputs[FLOORED]
+    plain, floored = loss.inputs[UNFLOORED], loss.inputs[FLOORED]
     smallest = np.float32(SMALLEST_RESIDUAL * typical + _ROUNDING)
     for row in range(len(weighted)):
         plain[row] = weighted[row] / root_weight[row]
@@ -73,7 +73,7 @@ def reweight(registers: Columns, used: Indices, width: int, loss: LossProgram) -
     """
     weight = loss.program.registers[loss.outputs[_WEIGHT]]
     share = loss.program.registers[loss.outputs[_SHARE]]
-    scale, residual = loss.inputs[PLAIN], registers[used[-1]]
+    scale, residual = loss.inputs[UNFLOORED], registers[used[-1]]
     for row in range(width):
         is_usable = abs(weight[row] * share[row]) < np.inf
         scale[row] = math.sqrt(weight[row]) if is_usable else np.float32(0)

@@ -11,7 +11,7 @@ from skevo.tables.statistics import mean_and_spread
 
 # The search's luck uses up this many observations for each node, beside one for each constant.
 # With this value, 90% intervals cover 90% of the development tables' test rows.
-_LUCK_PER_NODE = 0.15
+_OBSERVATIONS_PER_NODE = 0.15
 # Errors on new rows are taken to be at most so many times the residuals.
 _MOST_INFLATION = 3.0
 # The formulas that are not chosen are calibrated on so many rows.
@@ -36,7 +36,10 @@ class Calibrator:
         self, formula: Formula, noise: Noise, n_constants: int, is_given: bool
     ) -> Calibration:
         """Inflate the residuals by the mean leverage, as generalised cross-validation does."""
-        sample, luck = self._sample, 0.0 if is_given else _LUCK_PER_NODE * (formula.size - 1)
+        sample, luck = (
+            self._sample,
+            0.0 if is_given else _OBSERVATIONS_PER_NODE * (formula.size - 1),
+        )
         n_used = max(n_constants + luck, 1.0)  # Even a formula with no constant was chosen.
         inflation = 1 / max(1 - n_used / self._n_observations, 1 / _MOST_INFLATION)
         # With hardly a row to spare, a close fit says nothing.

@@ -11,16 +11,14 @@ from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
 from skevo.formulas.signs import with_tidy_signs
-from skevo.kernels.clock import now
 from skevo.losses.noise import NoiseInference
 from skevo.losses.residual import SQUARED_ERROR
 from skevo.losses.yardstick import Yardstick, excess_errors
-from skevo.symbolic.criteria.description_length import Prior, description_length, is_simple
+from skevo.symbolic.criteria.description_length import Prior, description_length
 from skevo.symbolic.fitting.inputs import Inputs, locate, positive_features
 from skevo.symbolic.polishing.completion import complete
 from skevo.symbolic.polishing.curve_fit import QUICK, CurveFit, Effort
-from skevo.symbolic.polishing.snapping import is_snapped, polish
-from skevo.symbolic.selection.judge import MOST_NUMBERS, Judge
+from skevo.symbolic.polishing.snapping import is_snapped, snap_and_simplify
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
@@ -33,8 +31,6 @@ NEARLY_EXACT = 1e-8
 
 # These are rules of thumb.
 _ROWS = 2000
-# So many shapes of formula are polished, if they score this near the best.
-_MOST_POLISHED, _WITHIN_REACH = 10, 45.0
 # A formula is refitted under its own noise so many times, or until no weight changes by this share.
 _REWEIGHTINGS, _SETTLED_FOR_GOOD = 4, 0.02
 # Snapping is done again if the weights then change by this share.
@@ -84,7 +80,7 @@ class Polisher:
         )
         for _ in range(2):
             rows, yardstick = self.weighted(formula, sample)
-            formula = polish(formula, rows, yardstick, self.idiom, length)
+            formula = snap_and_simplify(formula, rows, yardstick, self.idiom, length)
             if np.allclose(self.weighted(formula, sample)[0].weight, rows.weight, _SETTLED, 0):
                 break
         return formula
@@ -98,26 +94,6 @@ class Polisher:
         if excess_errors(completed, sample).max() <= 1:
             return self.polish(completed, hard)
         return formula
-
-    def best_of(
-        self, formulas: list[Formula], judge: Judge, hard: Indices, deadline: float
-    ) -> list[Formula]:
-        """Polish the short formulas that might then be chosen, while time lasts."""
-        short = {
-            each: judge.length_score(each)
-            for each in formulas
-            if len(each.numbers) <= MOST_NUMBERS and judge.error(each) < np.inf
-        }
-        polished: list[Formula] = []
-        best = min(short.values(), default=np.inf)
-        shapes: dict[Formula, Formula] = {}
-        for formula in sorted(short, key=short.__getitem__):
-            shapes.setdefault(_shape(formula), formula)
-        for formula in list(shapes.values())[:_MOST_POLISHED]:
-            if now() < deadline and short[formula] < best + _WITHIN_REACH:
-                polished.append(self.polish(formula, hard))
-                best = min(best, judge.length_score(polished[-1]))
-        return polished
 
     @np.errstate(all="ignore")
     def weighted(self, formula: Formula, rows: TrainingRows) -> tuple[TrainingRows, Yardstick]:
@@ -135,9 +111,3 @@ class Polisher:
 
     def sample(self, hard: Indices) -> TrainingRows:
         return stratified_sample(self.rows, _ROWS, hard)
-
-
-def _shape(formula: Formula) -> Formula:
-    return formula.with_numbers(
-        np.array([each if is_simple(each) else 0.0 for each in formula.numbers])
-    )

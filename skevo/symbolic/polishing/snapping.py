@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skevo.formulas.algebra import Idiom, bracketed, simplify
+from skevo.formulas.algebra import Idiom, simplify, with_common_coefficient
 from skevo.formulas.curve import Curve
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.factoring import shorten
@@ -32,7 +32,7 @@ _SHARED_DIGITS = 9
 
 
 @np.errstate(all="ignore")
-def polish(
+def snap_and_simplify(
     formula: Formula,
     rows: TrainingRows,
     yardstick: Yardstick,
@@ -42,7 +42,7 @@ def polish(
     """Fit, snap and simplify, again and again while that shortens the formula."""
     formula = simplify(_without_idle_abs(formula, rows.X), idiom)
     while True:
-        scaled = bracketed(formula, idiom)  # Equal coefficients then snap to 1.
+        scaled = with_common_coefficient(formula, idiom)  # Equal coefficients then snap to 1.
         curve = snap(CurveFit(Curve.of(scaled, idiom.anchors), rows, yardstick))
         snapped = shorten(curve.formula, idiom, length)
         rounded = [float(f"{value:.{_SHARED_DIGITS}g}") for value in snapped.numbers]

@@ -1,12 +1,17 @@
 """From a search's candidates to its front: polish them, admit them, refit them and guard them."""
 
+import math
 from functools import partial
 from itertools import islice
+
+import numpy as np
 
 from skevo.formulas.algebra import simplify
 from skevo.formulas.formula import Formula
 from skevo.kernels.clock import now
 from skevo.symbolic.constraints.admissibility import Constraints
+from skevo.symbolic.constraints.laws import MOST_NUMBERS
+from skevo.symbolic.criteria.description_length import is_simple
 from skevo.symbolic.criteria.node_costs import Makeup
 from skevo.symbolic.model.constants import fitted_curve
 from skevo.symbolic.model.front import Front
@@ -14,7 +19,7 @@ from skevo.symbolic.polishing.polisher import Polisher
 from skevo.symbolic.polishing.straightening import straightened
 from skevo.symbolic.selection.admission import Admission
 from skevo.symbolic.selection.guards import Guards
-from skevo.symbolic.selection.judge import MOST_NUMBERS
+from skevo.symbolic.selection.judge import Judge
 from skevo.symbolic.selection.pareto import Selection
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import stratified_sample
@@ -27,6 +32,10 @@ _FINAL_ROWS = 32_768
 HURRIED_ROWS, SHORT_TIME = 4096, 2.0
 # However late it is, polishing gets so many seconds.
 GRACE_SECONDS = 0.1
+# At most so many shapes of formula are polished.
+_MOST_POLISHED = 10
+# They must score this near the best.
+_WITHIN_REACH = 45.0
 # A logarithm in the place of a line must gain this much deviance, as two standard errors would.
 _CLEAR_GAIN = 4.0
 # A linear formula of up to so many terms is tried with logarithms, even if it is not the best.
@@ -76,7 +85,7 @@ class Finish:
             # A curve that only imitates a logarithm may hide it, where a line would show it.
             for each in dict.fromkeys([ranked[0], *islice(filter(_is_short_line, ranked), 1)]):
                 candidates = candidates + self._straightened(each)
-        if has_searched and Guards.are_allowed(self._settings):
+        if has_searched and self._settings.allows_guards:
             candidates = self._guarded(candidates)
         return self._selection.front(candidates, self._deadline)
 
@@ -87,8 +96,26 @@ class Finish:
         if is_fitted:
             sample = self._polisher.sample(self._hard)
             judge = (selection if sample is self._rows else self._selection_on(sample)).judge
-            self._polished = self._polisher.best_of(candidates, judge, self._hard, self._deadline)
+            self._polished = self._polish_promising(candidates, judge)
         return self._admitted(candidates + self._polished)
+
+    def _polish_promising(self, formulas: list[Formula], judge: Judge) -> list[Formula]:
+        """Polish the short formulas that might then be chosen, while time lasts."""
+        short = {
+            each: judge.length_score(each)
+            for each in formulas
+            if len(each.numbers) <= MOST_NUMBERS and judge.error(each) < math.inf
+        }
+        polished: list[Formula] = []
+        best = min(short.values(), default=math.inf)
+        shapes: dict[Formula, Formula] = {}
+        for formula in sorted(short, key=short.__getitem__):
+            shapes.setdefault(_shape(formula), formula)
+        for formula in list(shapes.values())[:_MOST_POLISHED]:
+            if now() < self._deadline and short[formula] < best + _WITHIN_REACH:
+                polished.append(self._polisher.polish(formula, self._hard))
+                best = min(best, judge.length_score(polished[-1]))
+        return polished
 
     def _settled(self, candidates: list[Formula]) -> list[Formula]:
         """Refit the short formulas of the front, as a standard error is that of the best fit."""
@@ -132,3 +159,7 @@ class Finish:
 def _is_short_line(formula: Formula) -> bool:
     makeup = Makeup.of(formula)
     return not makeup.n_curved_nodes and 0 < makeup.n_linear_terms <= _FEW_TERMS
+
+
+def _shape(formula: Formula) -> Formula:
+    return formula.with_numbers(np.array([each * is_simple(each) for each in formula.numbers]))

@@ -8,8 +8,8 @@ from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula, call
 from skevo.formulas.terms import Guarded, has_diminishing_returns
 from skevo.kernels.arrays import Doubles
-from skevo.symbolic.constraints.admissibility import CONVINCING
 from skevo.symbolic.constraints.box import box_of
+from skevo.symbolic.constraints.laws import CONVINCING, CONVINCING_IF_LONG, LONGEST_LAW
 from skevo.symbolic.fitting.inputs import round_down
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
@@ -24,10 +24,6 @@ _ROWS = 8192
 _TAIL_WIDTHS = 3.0
 # It reaches up to so many times further if that tenth is wider than their bulk.
 _HEAVIEST = 10.0
-# A formula of more nodes than this is seldom a law.
-LONGEST_LAW = 30
-# It is one all the same if it leaves less than this share unexplained.
-_LEFT_BY_A_LONG_LAW = 1e-3
 # What is no law is trusted beyond the data only as far as if it left this share unexplained.
 _LEFT_BEYOND_THE_DATA = 0.25
 
@@ -42,16 +38,10 @@ class Guards:
             response = np.append(response[:_ROWS], [response.min(), response.max()])
         self._targets = np.exp(response) if loss.is_logged else response
 
-    @staticmethod
-    def are_allowed(settings: TreeSettings) -> bool:
-        """Tell whether a fit may have guards. A function set with abs could write them anyway."""
-        can_write = settings.function_set.has("abs") or settings.function_set.has("max", "min")
-        return can_write and settings.least_squares and not settings.loss.is_for_labels
-
     def around(self, formula: Formula, unexplained: float) -> Formula:
         """Give a formula the guards that it needs. A law may go where it will, beyond the rows."""
         is_short = formula.size <= LONGEST_LAW
-        is_law = unexplained < (CONVINCING if is_short else _LEFT_BY_A_LONG_LAW)
+        is_law = unexplained < (CONVINCING if is_short else CONVINCING_IF_LONG)
         is_law = is_law or has_diminishing_returns(formula)
         reached = evaluate(formula, self._rows.X[:, :_ROWS] if is_law else self._probes)
         left = unexplained if is_short or is_law else max(unexplained, _LEFT_BEYOND_THE_DATA)

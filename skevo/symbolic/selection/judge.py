@@ -18,6 +18,7 @@ from skevo.formulas.terms import unguarded
 from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise, NoiseInference, rounding_errors
 from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.constraints.laws import FEW_COLUMNS, MOST_NUMBERS, MOST_UNEXPLAINED
 from skevo.symbolic.criteria.bic import Criterion, bic_node_cost, misfit, size_cost
 from skevo.symbolic.criteria.description_length import (
     Prior,
@@ -34,15 +35,14 @@ from skevo.tables.rows import TrainingRows
 # charged this much deviance times the logarithm of the size.
 _SEARCH_COST = 9.0
 # A formula may lack this much deviance for each further node of the best predictor, which may be
-# luck. With few further nodes, it may lack all that they add to the description length.
-_LUCK_PER_NODE, _FEW_NODES = 1.2, 8
+# luck.
+_ALLOWED_LACK_PER_NODE = 1.2
+# With at most so many further nodes, it may lack all that they add to the description length.
+_FEW_NODES = 8
 # So many nodes are few, if they may only have caught an outlier or two.
 _NODES_FOR_OUTLIERS = 25
 # It may lack this much more, for the luck of the search as a whole.
 _SLACK = 16.0
-# A law has at most so many numbers. With more than a few columns, it also leaves less than this
-# share unexplained.
-MOST_NUMBERS, FEW_COLUMNS, _NO_LAW = 14, 3, 0.12
 # So that a tiny gain buys no term, the law criterion counts no more observations than this.
 _MOST_OBSERVATIONS = 1000
 # A negative value, for a target that has none, costs this on a row, and this beyond the rows.
@@ -51,13 +51,15 @@ _NEGATIVE_COST, _NEGATIVE_BEYOND = 20.0, 3.0
 _LENGTH_PER_PARAMETER = 13.0
 
 # Below this share of the target's variance, what is left is float64's rounding error.
-FLOOR = 1e-22
+ROUNDING_SHARE = 1e-22
 
 
 class Judge:
     """Scores formulas on a sample of the `rows`. Lower scores are better.
 
-    The `given` formulas are the user's, so their forms were not found by luck.
+    The `given` formulas are the user's, so their forms were not found by luck. Four functions of a
+    formula remember their results: its `predictions`; its `error`, which is the unexplained share
+    under the user's loss; its `noise_and_deviance`; and its `length_score`, the law criterion.
     """
 
     def __init__(
@@ -90,11 +92,11 @@ class Judge:
     def predictive_costs(self, errors: dict[Formula, float]) -> dict[Formula, float]:
         """Charge each formula for its size."""
         n_rows, parsimony = self._rows.n_observations, self._settings.parsimony
-        criterion = Criterion(n_rows, parsimony * bic_node_cost(self._rows), FLOOR)
+        criterion = Criterion(n_rows, parsimony * bic_node_cost(self._rows), ROUNDING_SHARE)
         sizes = {formula: formula.size for formula in errors}
         least = np.ones(max(sizes.values()) + 1)
         np.minimum.at(least, list(sizes.values()), list(errors.values()))
-        left = np.append(1.0, np.minimum.accumulate(least)[:-1]) + FLOOR
+        left = np.append(1.0, np.minimum.accumulate(least)[:-1]) + ROUNDING_SHARE
         prices = node_costs(self._rows, self._settings.loss)
         reading = n_rows * np.cumsum(prices.reading(left))
         costs = {}
@@ -119,7 +121,7 @@ class Judge:
 
     def misfit(self, formula: Formula) -> float:
         unexplained = (self._search_error if self._settings.parsimony else self.error)(formula)
-        return misfit(Criterion(self._rows.n_observations, 0.0, FLOOR), unexplained)
+        return misfit(Criterion(self._rows.n_observations, 0.0, ROUNDING_SHARE), unexplained)
 
     def lack_of_fit(self, formula: Formula, predictor: Formula) -> float:
         """Give the deviance that the predictor shows to be missing, beyond what chance allows."""
@@ -133,7 +135,9 @@ class Judge:
     def _luck(self, formula: Formula, predictor: Formula) -> float:
         """Give the deviance that the predictor might gain by luck, if the formula were the law."""
         extra_nodes = max(predictor.size - formula.size, 0)
-        luck = _LUCK_PER_NODE * extra_nodes + _SLACK * min(1.0, 2 * formula.size / predictor.size)
+        luck = _ALLOWED_LACK_PER_NODE * extra_nodes + _SLACK * min(
+            1.0, 2 * formula.size / predictor.size
+        )
         has_outliers = self.noise_and_deviance(formula)[0].degrees_of_freedom < math.inf
         if extra_nodes <= (_NODES_FOR_OUTLIERS if has_outliers else _FEW_NODES):
             return max(luck, self._length(predictor) - self._length(formula))
@@ -144,7 +148,7 @@ class Judge:
         if len(formula.numbers) > MOST_NUMBERS:
             return 0.0
         is_curve = len(self._sample.X) <= FEW_COLUMNS
-        return 1.0 if is_curve else max(1 - self.unexplained(formula) / _NO_LAW, 0.0)
+        return 1.0 if is_curve else max(1 - self.unexplained(formula) / MOST_UNEXPLAINED, 0.0)
 
     @np.errstate(all="ignore")
     def _gain_toward(self, formula: Formula, predictor: Formula) -> float:
@@ -170,7 +174,7 @@ class Judge:
     def _noise_and_deviance(self, formula: Formula) -> tuple[Noise, float]:
         noise, deviance = self._infer(self.predictions(formula))
         if not self._settings.loss.is_least_squares:
-            deviance = self._n * math.log(self._search_error(formula) + FLOOR)
+            deviance = self._n * math.log(self._search_error(formula) + ROUNDING_SHARE)
         return noise, deviance
 
     @np.errstate(over="ignore")

@@ -17,7 +17,7 @@ from skevo.symbolic.model.calibrating import Calibrator
 from skevo.symbolic.model.constants import list_constants, standard_errors
 from skevo.symbolic.model.front import Entry, Front
 from skevo.symbolic.model.rounding import supported_digits
-from skevo.symbolic.selection.judge import FLOOR, Judge
+from skevo.symbolic.selection.judge import ROUNDING_SHARE, Judge
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import extreme_rows, stratified_sample
@@ -127,7 +127,7 @@ def _undominated(ranked: list[Formula], errors: dict[Formula, float]) -> list[Fo
     """Keep each formula whose place in size and loss agrees with those of all the better ones."""
     kept: dict[Formula, tuple[int, float]] = {}
     for formula in ranked:
-        size, error = formula.size, errors.get(formula, 0.0) + FLOOR
+        size, error = formula.size, errors.get(formula, 0.0) + ROUNDING_SHARE
         if all(
             (error < other * (1 - 1e-9))
             if size > rival

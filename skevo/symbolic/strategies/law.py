@@ -22,53 +22,70 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.random import derive_key
 from skevo.losses import Loss
 from skevo.losses.noise import Noise
+from skevo.symbolic.constraints.laws import FEW_COLUMNS
 from skevo.symbolic.constraints.limits import ANY_WIDTH, Limits
 from skevo.symbolic.criteria.bic import Criterion
 from skevo.symbolic.criteria.description_length import Prior
 from skevo.symbolic.fitting.design import Form
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, GroupInputs, Inputs, locate
 from skevo.symbolic.mutation.law_recipes import GROUP_RECIPES, LAW_RECIPES
-from skevo.symbolic.selection.judge import FEW_COLUMNS
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.archive import Archive, Elite
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
 from skevo.symbolic.strategies.standing import Standing
 from skevo.symbolic.strategies.strategy import Emigrants, Strategy
-from skevo.symbolic.strategies.views import PLAIN, View
+from skevo.symbolic.strategies.views import PLAIN_VIEW, View
 from skevo.tables.rows import TrainingRows
 from skevo.tables.scaling import Scaling
 from skevo.trees.flat import Indices, Nodes
 
-# These were chosen on the development half of the law suites.
-# A law has at most so many nodes, and so much description length, of which a constant brings this.
-_MOST_NODES, _LONGEST, _LENGTH_PER_CONSTANT = 50, 150, 18.0
+# These, and the strategies' own shares and priorities, were chosen on the development half of the
+# law suites.
+_MOST_NODES = 50
+# A law has at most so much description length.
+_LONGEST = 150
+# Each fitted constant brings about so much.
+_LENGTH_PER_CONSTANT = 18.0
+# Under a small `max_size`, it may have so much length for each node, and so much beside.
+_LENGTH_PER_NODE, _SPARE_LENGTH = 6, 20
+# Its tree may be so many levels deeper than `max_depth`.
+_SPARE_LEVELS = 3
 # A longer tree survives beside a shorter one if it earns this share of its extra length.
 _LENIENCY = 0.4
 # A law is found soon or not at all, so a population restarts after so many idle generations.
 _RESTART_AFTER = 14
-# It offers so many of its best trees as candidates, and so many to all the laws as donors.
-_BEST_TREES, _DONORS = 10, 6
+# It offers so many of its best trees as candidates.
+_BEST_TREES = 10
+# It lends so many to all the laws as donors.
+_DONORS = 6
 # A short tree is fitted as soon as one whose estimate ranks so many times better.
 _SHORT_FIRST = 1.5
-# The rows are weighted anew once the logarithms of their weights would change by the first amount
-# in general, or by the second for one outlier.
-_NEW_WEIGHTS, _NEW_OUTLIER = 0.7, 2.0
+# The rows are weighted anew once the logarithms of their weights would change by this much.
+_NEW_WEIGHTS = 0.7
+# That is also done if one outlier's would change by this much.
+_NEW_OUTLIER = 2.0
 # Weights take the target for the prediction, which is wrong under more relative noise than this.
 # So much is seldom noise at all, but a wave that has not been found yet.
 _MOST_RELATIVE_NOISE = 0.5
-# Beside the table strategy's 1, the laws share so many generations: if the data look like a law,
-# in the opening or if a law does as well as any formula on noisy data, and otherwise.
-_IF_LAWLIKE, _IF_LEVEL, _OTHERWISE = 12.0, 1.0, 0.1
-_OPENING_GENERATIONS = 40
-# The data look like a law if less than the first share is unexplained, or less than the second
-# while a law is level with the best formula.
-_NEARLY_NOISELESS, _LITTLE_NOISE = 0.003, 0.1
-# A strategy is level with another within this score, and one that is not has its share cut to this.
-_LEVEL, _BEHIND = 15.0, 0.5
+# Beside the table strategy's 1, the laws share so many generations if the data look like a law.
+_IF_LAWLIKE = 12.0
+# They share so many if a law does as well as any formula on noisy data, or during the opening.
+_IF_LEVEL, _OPENING_GENERATIONS = 1.0, 40
+_OTHERWISE = 0.1
+# The data look like a law if less than this share is unexplained.
+_NEARLY_NOISELESS = 0.003
+# While a law is level with the best formula, this share may be.
+_LITTLE_NOISE = 0.1
+# A strategy is level with another within this score.
+_LEVEL = 15.0
+# One that is not has its share cut to this.
+_BEHIND = 0.5
 # One that is behind by this much offers only the first of its best trees.
 _LOST = 150.0
-# Columns whose magnitudes are within this ratio share a scale, which is 1 if they are that near 1.
-_ALIKE, _UNSCALED_DECADES = 300.0, 6
+# Columns whose magnitudes are within this ratio share a scale.
+_ALIKE = 300.0
+# That scale is 1 if they are within so many decades of 1.
+_UNSCALED_DECADES = 6
 # Its best tree is compared with the other strategies' once it has gained this much.
 _ASSESSED_GAIN = 3.0
 # Under a logarithm or a reciprocal, a row within so many times the noise of 0 counts for little.
@@ -90,7 +107,7 @@ class LawStrategy(LeastSquaresStrategy):
     priority: ClassVar[float]  # This is its part of the laws' share of the generations.
 
     def __init__(
-        self, rows: TrainingRows, settings: TreeSettings, seed: int, view: View = PLAIN
+        self, rows: TrainingRows, settings: TreeSettings, seed: int, view: View = PLAIN_VIEW
     ) -> None:
         self.view, self.name = view, self.name + view.name
         self.recipes = GROUP_RECIPES if view.groups else LAW_RECIPES
@@ -141,14 +158,14 @@ class LawStrategy(LeastSquaresStrategy):
 
     def read(self, tree: Nodes) -> Formula:
         formula = self.in_features(self.law(tree))
-        if self.view.name:
+        if self.view != PLAIN_VIEW:
             formula = simplify(self.view.prediction(formula), self.idiom)
         if self.view.groups:
             formula = min(formula, cleared(formula, self.idiom), key=attrgetter("size"))
         return formula
 
     def add_formula(self, formula: Formula) -> None:
-        if not self.view.name:
+        if self.view == PLAIN_VIEW:
             super().add_formula(formula)
 
     def make_prior(self) -> Prior:
@@ -187,8 +204,8 @@ class LawStrategy(LeastSquaresStrategy):
     @property
     def limits(self) -> Limits:
         """They are loose, because a law's weights and intercept often simplify away."""
-        longest = min(6 * self.settings.max_size + 20, _LONGEST)
-        return Limits(longest, self.settings.max_depth + 3, ANY_WIDTH)
+        longest = min(_LENGTH_PER_NODE * self.settings.max_size + _SPARE_LENGTH, _LONGEST)
+        return Limits(longest, self.settings.max_depth + _SPARE_LEVELS, ANY_WIDTH)
 
     def criterion(self, sample: TrainingRows) -> Criterion:
         n_rows = float(sample.n_observations)

@@ -23,7 +23,7 @@ from skevo.losses import Loss
 from skevo.search.objective import Objective
 from skevo.symbolic.constraints.box import box_of
 from skevo.symbolic.constraints.limits import Limits
-from skevo.symbolic.criteria.bic import Criterion, size_cost
+from skevo.symbolic.criteria.bic import NODES_PER_CONSTANT, Criterion, size_cost
 from skevo.symbolic.criteria.description_length import Prior
 from skevo.symbolic.fitting.design import ROOT_WEIGHT, Design, Form, LossTrees, to_columns
 from skevo.symbolic.fitting.fitter import Fitter
@@ -247,7 +247,9 @@ class LeastSquaresStrategy(Strategy):
         """Give the worst loss to a child that is another's twin, or is not worth fitting."""
         firsts = distinct(trees, rows, CONSTANT)
         self.n_evaluations += len(firsts)
-        estimates = self.fitter.screen(trees, rows[firsts], self.screened, self.noise, threads)
+        estimates = self.fitter.screen(
+            trees, rows[firsts], self.screened, self.expected_share, threads
+        )
         self.sizes[rows[firsts]] = estimates["size"]
         ranked = firsts[self.order_for_fitting(rows[firsts], estimates["score"])]
         n_fitted = max(2, round(self.fitted_share * len(rows)))
@@ -260,7 +262,8 @@ class LeastSquaresStrategy(Strategy):
         if outcomes["score"][best] < self._record:
             self._record, self.unexplained = outcomes[["score", "unexplained"]][best].tolist()
             self.best_tree = detached(trees[rows[chosen[best]]])
-            self._best_nodes = 3 * outcomes["size"][best] / self.design.criterion.size_per_constant
+            size, criterion = outcomes["size"][best], self.design.criterion
+            self._best_nodes = NODES_PER_CONSTANT * size / criterion.size_per_constant
             self._screen_around_best()
         losses = np.full(len(rows), np.inf)
         losses[chosen] = outcomes["score"]
@@ -305,7 +308,7 @@ class LeastSquaresStrategy(Strategy):
     def _screen_around_best(self) -> None:
         """Screening is by least squares, so give it a target that pulls as the loss would."""
         self.screened, loss = self.design, self.loss
-        self.noise = min(self.unexplained, 1.0)  # The priors expect this share to be left.
+        self.expected_share = min(self.unexplained, 1.0)  # The priors expect it to be left.
         if not loss.is_least_squares:
             best = self.weighted_sum(self.best_tree) if len(self.best_tree) else number(0)
             fitted = np.nan_to_num(evaluate(best, self.design.inputs))
@@ -317,8 +320,10 @@ class LeastSquaresStrategy(Strategy):
     def _fix_the_noise(self, weights: Doubles, steps: Doubles) -> None:
         """A deviance's noise is known, so the floor makes up what the working residuals lack."""
         weights = weights * np.square(self.design.columns[ROOT_WEIGHT], dtype=float)
-        self.noise = float(np.average(steps**2, weights=weights))
-        criterion = self.design.criterion._replace(floor=max(1 / weights.sum() - self.noise, 1e-9))
+        self.expected_share = float(np.average(steps**2, weights=weights))
+        criterion = self.design.criterion._replace(
+            floor=max(1 / weights.sum() - self.expected_share, 1e-9)
+        )
         self.screened = self.screened._replace(criterion=criterion)
 
     def _terminals(self) -> list[int]:

@@ -13,7 +13,7 @@ _LEAST_DEPTH = 11
 
 
 class LoggedTableStrategy(TableStrategy):
-    """For a mean it minimises the Poisson deviance, which suits any noise that grows."""
+    """A mean is fitted under the Poisson deviance, which suits any noise that grows."""
 
     name = "logged table"
 

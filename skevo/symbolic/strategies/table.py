@@ -15,6 +15,7 @@ from skevo.kernels.arrays import Doubles
 from skevo.kernels.threads import Threads
 from skevo.losses.yardstick import Yardstick
 from skevo.symbolic.constraints.box import box_of
+from skevo.symbolic.constraints.laws import LONGEST_LAW
 from skevo.symbolic.constraints.limits import FINITE_WIDTH, Limits
 from skevo.symbolic.criteria.bic import Criterion, bic_node_cost
 from skevo.symbolic.criteria.node_costs import node_costs
@@ -22,7 +23,6 @@ from skevo.symbolic.fitting.design import Design, Form
 from skevo.symbolic.fitting.fitter import MOST_TERMS
 from skevo.symbolic.fitting.inputs import SCALING_ROWS, Inputs, locate, round_down
 from skevo.symbolic.mutation.patterns import Recipes, Site
-from skevo.symbolic.selection.guards import LONGEST_LAW, Guards
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.archive import Archive
 from skevo.symbolic.strategies.least_squares import LeastSquaresStrategy
@@ -115,7 +115,7 @@ class TableStrategy(LeastSquaresStrategy):
 
     def __init__(self, rows: TrainingRows, settings: TreeSettings, seed: int) -> None:
         # A long formula may need room for a floor and a ceiling.
-        n_guards = 2 * (Guards.are_allowed(settings) and settings.max_size > LONGEST_LAW)
+        n_guards = 2 * (settings.allows_guards and settings.max_size > LONGEST_LAW)
         self._max_size = settings.max_size - 2 * n_guards
         self._has_lost = False
         self._deepest = settings.max_depth - n_guards * (settings.max_depth > _FEW_LEVELS)
@@ -249,7 +249,7 @@ class TableStrategy(LeastSquaresStrategy):
         with Threads() as threads:
             while len(trees) and limit > 1:
                 smaller = self.screened._replace(limits=self.limits._replace(max_size=limit))
-                self.fitter.screen(trees, row, smaller, self.noise, threads)
+                self.fitter.screen(trees, row, smaller, self.expected_share, threads)
                 outcomes = self.fitter.fit_constants(
                     trees, row, self.design, np.full(1, np.inf), threads
                 )

@@ -9,7 +9,7 @@ from skevo.kernels.arrays import Doubles
 from skevo.losses.noise import Noise
 from skevo.symbolic.settings import TreeSettings
 from skevo.symbolic.strategies.law import LawStrategy
-from skevo.symbolic.strategies.views import PLAIN, View
+from skevo.symbolic.strategies.views import PLAIN_VIEW, View
 from skevo.tables.rows import TrainingRows
 from skevo.trees.flat import Nodes
 
@@ -22,7 +22,7 @@ class _TransformedLawStrategy(LawStrategy):
     inverse: ClassVar[str]  # This function undoes it.
 
     def __init__(
-        self, rows: TrainingRows, settings: TreeSettings, seed: int, view: View = PLAIN
+        self, rows: TrainingRows, settings: TreeSettings, seed: int, view: View = PLAIN_VIEW
     ) -> None:
         y = np.nan_to_num(view.target(rows.head(self.search_rows)), posinf=0, neginf=0)
         self._unit = float(np.sign(np.sum(np.sign(y))) or 1.0) * float(np.median(np.abs(y[y != 0])))

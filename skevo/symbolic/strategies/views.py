@@ -51,7 +51,7 @@ class View:
         return derivative(self.forward, -1)
 
 
-PLAIN = View()
+PLAIN_VIEW = View()
 
 
 def _apply(formula: Formula, X: Doubles, target: Doubles) -> Doubles:
@@ -60,7 +60,7 @@ def _apply(formula: Formula, X: Doubles, target: Doubles) -> Doubles:
 
 def views_of(rows: TrainingRows, settings: TreeSettings) -> list[View]:
     """List the plain view, that of groups if the units are known, and that of an angle."""
-    units, views = settings.units, [PLAIN]
+    units, views = settings.units, [PLAIN_VIEW]
     groups: tuple[Formula, ...] = ()
     has_products = settings.function_set.has("mul", "div")
     if units and has_products and (found := find_groups(rows, units)):

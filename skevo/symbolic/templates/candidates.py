@@ -14,16 +14,16 @@ from skevo.kernels.clock import now
 from skevo.losses.residual import ABSOLUTE_ERROR
 from skevo.losses.yardstick import Yardstick
 from skevo.symbolic.constraints.admissibility import Constraints
+from skevo.symbolic.constraints.laws import MOST_NUMBERS
 from skevo.symbolic.constraints.units import Units
 from skevo.symbolic.model.front import Front
 from skevo.symbolic.polishing.curve_fit import CAREFUL, THOROUGH, CurveFit, Effort
 from skevo.symbolic.polishing.polisher import Polisher
 from skevo.symbolic.polishing.snapping import is_snapped, snap
-from skevo.symbolic.selection.judge import MOST_NUMBERS
 from skevo.symbolic.selection.pareto import Selection
 from skevo.symbolic.settings import TreeSettings
-from skevo.symbolic.templates.bending import bend
 from skevo.symbolic.templates.parts import part_units
+from skevo.symbolic.templates.penalty import fit_monotonic
 from skevo.symbolic.templates.template import FilledCurve, Filling, Template
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import extreme_rows, stratified_sample
@@ -39,6 +39,14 @@ _MOST_BOXES = 30_000
 class _Candidate(NamedTuple):
     filling: Filling
     curve: Curve  # Its constants are those that are reported.
+
+
+class Best(NamedTuple):
+    """How good the best filling is."""
+
+    criterion: float
+    loss: float
+    is_exact: bool
 
 
 class Candidates:
@@ -87,8 +95,8 @@ class Candidates:
         values, bodies = filled.filling(snap(fit).values)
         return self.refit(Filling(values, {name: simplify(body) for name, body in bodies.items()}))
 
-    def add(self, filling: Filling, may_bend: bool = False) -> bool:
-        """Keep a filling if it is allowed, or else if `may_bend`, the nearest monotonic one."""
+    def add(self, filling: Filling, may_constrain: bool = False) -> bool:
+        """Keep a filling if it is allowed, or if `may_constrain`, the nearest monotonic one."""
         curve = self._reported(filling)
         formula = with_tidy_signs(curve.formula)
         if (
@@ -99,14 +107,16 @@ class Candidates:
         if (holds := self._constraints.keeps_trends)(formula):
             self._known[formula] = _Candidate(filling, curve)
             return True
-        if may_bend and holds(formula) is None and not self._template.parts:
+        if may_constrain and holds(formula) is None and not self._template.parts:
             raise ValueError(
                 "The best fit of the template seems to keep monotonic_cst, but that cannot be "
                 "proved. Write the template to name each constrained column less often."
             )
         filled, trends = self._curve(filling), self._settings.trends
-        bent = may_bend and bend(filled.curve, self.sample, self.yardstick, trends, holds)
-        return bool(bent) and self.add(filled.filling(bent.values))  # type: ignore[union-attr]
+        constrained = may_constrain and fit_monotonic(
+            filled.curve, self.sample, self.yardstick, trends, holds
+        )
+        return bool(constrained) and self.add(filled.filling(constrained.values))  # type: ignore[union-attr]
 
     def best(self) -> Filling:
         return self._known[next(iter(self._ranked()))].filling
@@ -114,10 +124,9 @@ class Candidates:
     def ranked(self) -> list[Filling]:
         return [self._known[each].filling for each in self._ranked()] if self._known else []
 
-    def standing(self) -> tuple[float, float, bool]:
-        """Give the best one's criterion and its loss, and tell if it is exact."""
+    def describe_best(self) -> Best:
         (formula, score), judge = next(iter(self._ranked().items())), self._selection.judge
-        return score, self.yardstick.in_units(judge.error(formula)), judge.is_exact(formula)
+        return Best(score, self.yardstick.in_units(judge.error(formula)), judge.is_exact(formula))
 
     def error(self, filling: Filling) -> float:
         return self._selection.judge.error(self._curve(filling).curve.formula)
@@ -133,7 +142,7 @@ class Candidates:
         final = Candidates(self._template, self._rows, self._settings, rows)
         for index, filling in enumerate([start, *self.ranked()] if start else self.ranked()):
             is_due = index <= bool(start) or not len(final) or now() < deadline
-            if is_due and not final.add(final.refit(filling), may_bend=not len(final)):
+            if is_due and not final.add(final.refit(filling), may_constrain=not len(final)):
                 final.add(filling)
         return final._selection.front(final._ranked(), deadline)
 

@@ -169,7 +169,7 @@ class TemplateRun:
             self.stop_reason = "converged"
         elif search.is_done:
             self._take_optima()
-            self._best_loss = self._candidates.standing()[1]
+            self._best_loss = self._candidates.describe_best().loss
             self._present = self._planes.filling(search.optima[0])
 
     def _take_optima(self, deadline: float = math.inf) -> None:
@@ -182,14 +182,16 @@ class TemplateRun:
             values, planes = self._planes.filling(optimum)
             for bodies in (dict.fromkeys(planes, number(math.e)), planes)[: 1 + bool(planes)]:
                 filling = Filling(values, {name: simplify(body) for name, body in bodies.items()})
-                candidates.add(candidates.refit(filling), may_bend=not rank or not len(candidates))
+                candidates.add(
+                    candidates.refit(filling), may_constrain=not rank or not len(candidates)
+                )
                 if self._settings.infers_noise and not planes:
                     candidates.add(candidates.without_outliers(filling))
 
     def _begin_epoch(self, present: Filling) -> None:
         """In every other epoch, let polynomials make up for what the parts still lack."""
         candidates, rows = self._candidates, self._rows.head(_ROWS_FOR_PARTS)
-        if self._n_epochs % 2 == 0 and not candidates.standing()[2]:
+        if self._n_epochs % 2 == 0 and not candidates.describe_best().is_exact:
             piloted = with_pilots(self._template, present, candidates.sample.X, CURVED)[0]
             self._present = present = candidates.fitted(piloted, effort=QUICK)
         formula = self._template.curve(present, lambda value: True).curve.formula
@@ -207,7 +209,7 @@ class TemplateRun:
 
     def _end_epoch(self, present: Filling) -> None:
         self._harvest(present, math.inf, _OFFERED)
-        score, loss, is_exact = self._candidates.standing()
+        score, loss, is_exact = self._candidates.describe_best()
         if not score < self._record - _PROGRESS and (is_exact or self._are_parts_done):
             self.stop_reason = "exact_fit" if is_exact else "converged"
         self._record, self._best_loss = min(self._record, score), min(self._best_loss, loss)
@@ -229,7 +231,7 @@ class TemplateRun:
                     self._try(Filling(values, bodies | {name: formula}), False)
         self._try(candidates.snapped(candidates.best()), False)
 
-    def _try(self, filling: Filling, may_bend: bool) -> None:
+    def _try(self, filling: Filling, may_constrain: bool) -> None:
         """Add a filling refitted, or as it is if refitting breaks a constraint."""
         refitted = self._candidates.refit(filling)
         error = self._candidates.error(refitted)
@@ -237,4 +239,4 @@ class TemplateRun:
             run.constraints.admit(refitted.bodies[name], error) for name, run in self._parts.items()
         )
         if not (is_allowed and self._candidates.add(refitted)):
-            self._candidates.add(filling, may_bend)
+            self._candidates.add(filling, may_constrain)

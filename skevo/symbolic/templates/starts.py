@@ -1,4 +1,4 @@
-"""Search for the best constants of a curve, from starts of the sizes that its form suggests."""
+"""Multi-start search for a curve's constants, from starts of the sizes that its form suggests."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Fit a curve's constants so that it keeps its monotonic trends."""
+"""Fit a curve's constants so that it keeps its monotonic trends, by a penalty method."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,7 @@ _POINTS = 200
 _STEEPNESS_AND_MARGIN = ((3.0, 0.0), (100.0, 1e-6), (1e4, 1e-6), (1e4, 1e-4), (1e4, 1e-2))
 
 
-def bend(
+def fit_monotonic(
     curve: Curve,
     rows: TrainingRows,
     yardstick: Yardstick,

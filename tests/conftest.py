@@ -13,7 +13,7 @@ from skevo.base.regressor import EvolutionaryRegressor
 from skevo.formulas.formula import call, number, total, variable
 from skevo.formulas.functions import BUILT_IN
 from skevo.kernels.random import new_stream, restart
-from skevo.neat.learning.samples import as_blocks, as_table
+from skevo.neat.data.samples import as_blocks, as_table
 from skevo.networks.activations import GAINS, NAMES
 from skevo.networks.genome import GENE, OUTPUT, append, arrange, source_id, target_id
 from skevo.networks.population import new_population
@@ -175,7 +175,11 @@ class Kit:
     functions = FUNCTIONS
 
     @staticmethod
-    def settings(n_features=3, published=False, **parameters):
+    def settings(*arguments, **parameters):
+        return Kit.learning(*arguments, **parameters).evolution
+
+    @staticmethod
+    def learning(n_features=3, published=False, **parameters):
         make = NEATRegressor.published if published else NEATRegressor
         return make(**parameters)._settings(n_features)
 

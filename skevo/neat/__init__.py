@@ -1,5 +1,1 @@
-"""NEAT on a table: networks whose topology evolves, in species that a niching rule weighs.
-
-`learning` applies the evolution of `skevo.networks` to the rows, and `network` is the model that
-is left.
-"""
+"""NEAT on a table: an `ensemble` evolves `skevo.networks` on the rows, and leaves a `network`."""

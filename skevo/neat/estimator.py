@@ -12,11 +12,11 @@ from skevo.base.fitted import Fitted
 from skevo.checks.parameters import check_integer, check_real
 from skevo.kernels.workers import Workers
 from skevo.losses import Loss, LossText
-from skevo.neat.learning.ensemble import Ensemble, species_sizes
-from skevo.neat.learning.founders import count_fits
+from skevo.neat.data.ridge import count_fits
+from skevo.neat.ensemble import Ensemble, species_sizes
 from skevo.neat.network import Network
+from skevo.neat.settings import UNLIMITED, FitSettings
 from skevo.networks.parameters import PUBLISHED, read_settings
-from skevo.networks.settings import UNLIMITED, NEATSettings
 from skevo.storage.state import State
 from skevo.tables.rows import TrainingRows
 from skevo.tables.table import Table
@@ -56,7 +56,7 @@ class NEATEstimator(EvolutionaryEstimator):
         The most hidden nodes in a genome.
     activations : tuple of {"step", "bump", "relu", "logistic", "ramp", "identity"}, \
 default=("step", "bump", "relu")
-        The functions that new nodes choose from.
+        The functions that new nodes choose from. "step" is softsign, `a / (1 + abs(a))`.
     n_candidates : int, default=8
         A new node is the one of this many random nodes that best explains the residuals. With 0,
         it splits a random link.
@@ -152,7 +152,7 @@ default=("step", "bump", "relu")
         settings = self._settings(len(rows.X))
         loss = self._loss().for_target(rows.y, rows.weight)
         if self.max_time is not None and self.max_samples is not None:
-            cells_per_row = n_outputs * settings.n_members * settings.n_inputs * count_fits(loss)
+            cells_per_row = n_outputs * settings.n_members * (len(rows.X) + 1) * count_fits(loss)
             n_rows = max(_CELLS_PER_SECOND * self.max_time / cells_per_row, _FEWEST_ROWS)
             settings = settings._replace(max_samples=int(min(settings.max_samples, n_rows)))
         workers = Workers(self.n_jobs, prefer="threads")
@@ -162,13 +162,14 @@ default=("step", "bump", "relu")
     def _model_from_state(state: State, texts: Sequence[str]) -> Network:
         return Network.from_state(state, texts)
 
-    def _settings(self, n_features: int) -> NEATSettings:
+    def _settings(self, n_features: int) -> FitSettings:
         shared = read_settings(self, n_features + 1, self.population_size, self.generations)
         n_candidates = check_integer("n_candidates", self.n_candidates, 0)
         training_steps = check_integer("training_steps", self.training_steps, 0, 10**9)
-        return shared._replace(
-            splits_links=n_candidates == 0,
-            mutates_weights=training_steps == 0,
+        grows, trains = n_candidates > 0, training_steps > 0
+        shared = shared._replace(splits_links=not grows, mutates_weights=not trains)
+        return FitSettings(
+            shared._replace(selects_by_place=grows or trains),
             n_candidates=n_candidates,
             training_steps=training_steps,
             regularization=check_real("regularization", self.regularization, 0, 1e9),

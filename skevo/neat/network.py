@@ -12,7 +12,7 @@ import pandas as pd
 from skevo.formulas.formula import Formula, call, variable
 from skevo.intervals import Calibration, read_calibration
 from skevo.kernels.arrays import Doubles
-from skevo.networks.activations import IDENTITY, NAMES
+from skevo.networks.activations import IDENTITY
 from skevo.networks.schedule import Schedule
 from skevo.networks.wiring import Wiring
 from skevo.storage.state import State, read, read_array, read_list, read_state, require
@@ -70,22 +70,10 @@ class Network:
 
     @property
     def nodes(self) -> pd.DataFrame:
-        inputs = {
-            "name": self._names()[: len(self.features)],
-            "kind": "input",
-            "activation": np.where(self.scaling.squashed, "asinh", "identity"),
-            "bias": 0.0,
-            "centre": self.scaling.centre,
-            "scale": self.scaling.scale,
-        }
-        output = "exp" if self.is_logged else "identity"
-        others = {
-            "name": self._names()[len(self.features) :],
-            "kind": ["hidden"] * self.n_hidden + ["output"],
-            "activation": [*np.array(NAMES)[self.wiring.activation[:-1]].tolist(), output],
-            "bias": self.wiring.bias,
-        }
-        return pd.concat([pd.DataFrame(inputs), pd.DataFrame(others)], ignore_index=True)
+        nodes, scaling = self.wiring.node_table(self._names(), n_outputs=1), self.scaling
+        nodes.loc[np.flatnonzero(scaling.squashed), "activation"] = "asinh"
+        nodes.loc[len(nodes) - 1, "activation"] = "exp" if self.is_logged else "identity"
+        return nodes.assign(centre=pd.Series(scaling.centre), scale=pd.Series(scaling.scale))
 
     @property
     def links(self) -> pd.DataFrame:

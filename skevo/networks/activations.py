@@ -14,6 +14,7 @@ from skevo.kernels.simd import Lanes, hyperbolic_tangent, zeros
 
 # Each function has a gain, which multiplies a genome's sum so that weights near 1 suit it. The
 # logistic's is that of the original NEAT, and the others were chosen on the development tables.
+# "step" is softsign, a smooth step from -1 to 1, and not Heaviside's, as it is in a formula.
 _TABLE = (
     (Function("identity", "a", ("1",)), 1.0),
     (Function("logistic", "0.5 + 0.5 * tanh(0.5 * a)", ("out * (1 - out)",)), 4.9),

@@ -49,6 +49,7 @@ def explore(
         mutates_weights=False,
         add_link_probability=0.0,
         prune_probability=0.0,
+        selects_by_place=True,
         place_decay=math.exp(-1 / (scale * settings.population_size)),
     )
     population.status["stale"] = 0  # Whether to start afresh is the caller's decision.

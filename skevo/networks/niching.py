@@ -9,7 +9,7 @@ import numpy as np
 from skevo.kernels.jit import helper
 from skevo.networks.genome import distance
 from skevo.networks.population import Genomes, Records, genome_of
-from skevo.networks.settings import NEATSettings, is_guided
+from skevo.networks.settings import NEATSettings
 
 RULES = ("standard", "rank", "topology", "hybrid")
 STANDARD, RANK, TOPOLOGY, HYBRID = range(len(RULES))
@@ -32,7 +32,7 @@ def adjust_fitness(
     individuals, rule = genomes.individuals, settings.niching
     for individual in individuals:
         individual.adjusted = individual.fitness
-        if is_guided(settings):
+        if settings.selects_by_place:
             individual.adjusted = settings.place_decay ** _place(individuals, individual.fitness)
     if rule == HYBRID:
         rule = RANK if generation < settings.hybrid_switch else TOPOLOGY

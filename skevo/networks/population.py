@@ -79,7 +79,7 @@ def new_population(settings: NEATSettings) -> Population:
     return Population(current, parents, species, status, np.zeros(size, _WHEEL), new_stream())
 
 
-def found(
+def initialise(
     genomes: Genomes,
     n_inputs: int,
     sources: NDArray[Any],
@@ -96,7 +96,7 @@ def found(
     genomes.individuals["n_genes"] = len(sources)
 
 
-def fits(genome: Genes, settings: NEATSettings) -> bool:
+def has_room_for(genome: Genes, settings: NEATSettings) -> bool:
     """Tell whether a genome from elsewhere is small enough for a population of these settings."""
     n_inputs, n_outputs, max_nodes = settings.n_inputs, settings.n_outputs, settings.max_nodes
     n_hidden = int(genome["target"][-1]) + 1 - n_inputs - n_outputs

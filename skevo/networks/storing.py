@@ -16,7 +16,7 @@ from skevo.networks.genome import (
     source_id,
     target_id,
 )
-from skevo.networks.population import Population, fits, genome_of, new_population
+from skevo.networks.population import Population, genome_of, has_room_for, new_population
 from skevo.networks.settings import NEATSettings
 from skevo.networks.species import find_champions
 from skevo.storage.state import State, read, read_array, read_integer, read_list, read_real, require
@@ -26,13 +26,13 @@ _SPECIES_COUNTS = ("label", "age", "stale")
 _SPECIES_FIGURES = ("best_fitness", "mean_fitness", "growth")
 
 
-def population_to_state(population: Population, keepsake: Genes) -> State:
+def population_to_state(population: Population, extra: Genes) -> State:
     """Describe a population, along with one more genome that the caller wants kept."""
     individuals, living = population.current.individuals, population.living_species
     genomes = [genome_of(population.current, index) for index in range(len(individuals))]
     status = population.status[0]
     return {
-        "genomes": genomes_to_state([*genomes, keepsake]),
+        "genomes": genomes_to_state([*genomes, extra]),
         "fitness": individuals["fitness"].copy(),
         "species_of": living["label"][individuals["species"]],
         "species": {name: living[name].copy() for name in _SPECIES_COUNTS + _SPECIES_FIGURES},
@@ -44,8 +44,8 @@ def population_to_state(population: Population, keepsake: Genes) -> State:
 
 def population_from_state(state: State, settings: NEATSettings) -> tuple[Population, Genes]:
     """Read back what `population_to_state` was given."""
-    *genomes, keepsake = genomes_from_state(read(state, "genomes", dict), settings.n_inputs)
-    if not all(fits(genome, settings) for genome in (*genomes, keepsake)):
+    *genomes, extra = genomes_from_state(read(state, "genomes", dict), settings.n_inputs)
+    if not all(has_room_for(genome, settings) for genome in (*genomes, extra)):
         raise ValueError("max_nodes is too low for the genomes that this warm start continues.")
     if len(genomes) != settings.population_size:
         raise ValueError("population_size cannot change in a warm start.")
@@ -68,7 +68,7 @@ def population_from_state(state: State, settings: NEATSettings) -> tuple[Populat
     require((living["label"] == labels).all(), "the species are not those of the individuals")
     living["n_individuals"] = sizes
     find_champions(population)
-    return population, keepsake
+    return population, extra
 
 
 def compact(counts: Any) -> NDArray[Any]:

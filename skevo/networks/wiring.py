@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from skevo.formulas.formula import Formula, call, variable
 from skevo.formulas.weighted_sums import weighted_sum
 from skevo.kernels.arrays import Doubles
-from skevo.networks.activations import ACTIVATIONS, GAINS, IDENTITY
+from skevo.networks.activations import ACTIVATIONS, GAINS, IDENTITY, NAMES
 from skevo.networks.genome import BIAS, Genes
 from skevo.networks.storing import activations_to_state, compact, read_activations, read_counts
 from skevo.storage.state import State, read_array, require
@@ -29,20 +29,26 @@ class Wiring(NamedTuple):
     @classmethod
     def of(cls, genome: Genes, n_inputs: int, n_outputs: int) -> Self:
         """Wire a genome, without what cannot reach an output. `n_inputs` excludes the bias."""
-        is_used = np.zeros(genome["target"][-1] + 1, bool)
-        activation = np.zeros(len(is_used), np.int64)
+        links, first = genome[genome["enabled"]], 1 + n_inputs
+        activation = np.zeros(genome["target"][-1] + 1, np.int64)
         activation[genome["target"]] = genome["activation"]
-        is_used[: 1 + n_inputs] = is_used[-n_outputs:] = True
-        links = genome[genome["enabled"]]
-        for source, target in links[["source", "target"]][::-1].tolist():
-            is_used[source] |= is_used[target]
-        links = links[is_used[links["target"]]]
-        weight = links["weight"] * GAINS[activation[links["target"]]].astype(float)
-        is_link, bias = links["source"] != BIAS, np.zeros(len(is_used))
-        bias[links["target"][~is_link]] = weight[~is_link]
-        numbers, nodes = np.cumsum(is_used) - 2, np.flatnonzero(is_used)[1 + n_inputs :]
-        source, target = (numbers[links[end][is_link]] for end in ("source", "target"))
-        return cls(activation[nodes], bias[nodes], source, target, weight[is_link])
+        source, target = (links[end].astype(np.int64) for end in ("source", "target"))
+        weight, is_link = links["weight"] * GAINS[activation[target]].astype(float), source != BIAS
+        bias = np.bincount(target[~is_link], weight[~is_link], len(activation)).astype(float)
+        ends = source[is_link] - 1, target[is_link] - 1
+        whole = cls(activation[first:], bias[first:], *ends, weight[is_link])
+        return whole.pruned(n_inputs, np.r_[:n_inputs, -n_outputs:0])[0]
+
+    def pruned(self, n_inputs: int, kept: NDArray[np.intp]) -> tuple[Self, NDArray[np.intp]]:
+        """Drop the nodes from which no links lead to those `kept`, and list the inputs left."""
+        activation, bias, source, target, weight = self
+        is_used = np.zeros(n_inputs + len(bias), bool)
+        is_used[kept] = True
+        while not is_used[needed := source[is_used[target]]].all():
+            is_used[needed] = True
+        numbers, nodes, links = np.cumsum(is_used) - 1, is_used[n_inputs:], is_used[target]
+        left = numbers[source[links]], numbers[target[links]], weight[links]
+        return type(self)(activation[nodes], bias[nodes], *left), np.flatnonzero(is_used[:n_inputs])
 
     def spans(self, n_inputs: int) -> list[slice]:
         """Give the positions of the links into each node but the inputs."""
@@ -61,6 +67,14 @@ class Wiring(NamedTuple):
             z = call("add", weighted_sum(weights[links], sources[links]), bias)
             steps.append(z if activation == IDENTITY else call(ACTIVATIONS[activation], z))
         return steps
+
+    def node_table(self, node_names: Sequence[str], n_outputs: int) -> pd.DataFrame:
+        n_inputs = len(node_names) - len(self.bias)
+        counts = n_inputs, len(self.bias) - n_outputs, n_outputs
+        table = {"name": node_names, "kind": np.repeat(["input", "hidden", "output"], counts)}
+        activations = np.array(NAMES)[[IDENTITY] * n_inputs + self.activation.tolist()]
+        biases = np.pad(self.bias, (n_inputs, 0))
+        return pd.DataFrame(table).assign(activation=activations, bias=biases)
 
     def link_table(self, node_names: Sequence[str]) -> pd.DataFrame:
         names, (_, _, source, target, weight) = np.array(node_names, object), self

@@ -9,7 +9,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from skevo.kernels.arrays import Doubles
-from skevo.networks.activations import NAMES
 from skevo.networks.firing import fire_row, fire_rows
 from skevo.networks.genome import Genes
 from skevo.networks.storing import genomes_from_state, genomes_to_state
@@ -79,15 +78,7 @@ class Network:
 
     @property
     def nodes(self) -> pd.DataFrame:
-        wiring, counts = self._wiring, [self.n_inputs, self.n_hidden, self.n_outputs]
-        return pd.DataFrame(
-            {
-                "name": self._names,
-                "kind": np.repeat(["input", "hidden", "output"], counts),
-                "activation": ["identity"] * self.n_inputs + [NAMES[a] for a in wiring.activation],
-                "bias": [0.0] * self.n_inputs + wiring.bias.tolist(),
-            }
-        )
+        return self._wiring.node_table(self._names, self.n_outputs)
 
     @property
     def links(self) -> pd.DataFrame:

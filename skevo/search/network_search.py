@@ -10,7 +10,7 @@ from skevo.networks.activations import NAMES
 from skevo.networks.exploration import FIRST_WEIGHT, explore
 from skevo.networks.genome import GENE, capacity
 from skevo.networks.parameters import read_settings
-from skevo.networks.population import Population, fits, found, new_population
+from skevo.networks.population import Population, has_room_for, initialise, new_population
 from skevo.networks.reproduction import reproduce
 from skevo.networks.species import form_species, record_generation
 from skevo.search.fitness import solving_loss
@@ -96,7 +96,9 @@ class NetworkSearch:
         weights = rng.uniform(-1, 1, (self._settings.population_size, n_inputs * n_outputs))
         weights *= 1.0 if self._is_published else FIRST_WEIGHT
         activation = NAMES.index(self._problem.output_activation)
-        found(population.current, n_inputs, np.arange(n_inputs), weights, activation, n_outputs)
+        initialise(
+            population.current, n_inputs, np.arange(n_inputs), weights, activation, n_outputs
+        )
         return population
 
     def _restart(self) -> None:
@@ -149,7 +151,7 @@ class NetworkSearch:
         if has != (wanted := (*self._ends, self._problem.output_activation)):
             names = "n_inputs, n_outputs and output_activation"
             raise ValueError(f"The {names} of {name} are {has}, and the problem's {wanted}.")
-        if not fits(network._genome, self._settings):
+        if not has_room_for(network._genome, self._settings):
             raise ValueError(f"max_nodes ({self._settings.max_nodes}) is too low for {name}.")
 
     def _score(self, networks: list[Network]) -> tuple[Doubles, Doubles]:

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import skevo
-from skevo.neat.learning.checkpoint import Checkpoint
+from skevo.neat.checkpoint import Checkpoint
 from skevo.networks.population import genome_of
 
 STORED = Path(__file__).parents[1] / "estimators" / "stored"

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from skevo.networks.exploration import differential_step, explore
-from skevo.networks.population import fits, found, genome_of, new_population
+from skevo.networks.population import genome_of, has_room_for, initialise, new_population
 from skevo.networks.species import form_species, record_generation
 from skevo.networks.storing import genomes_from_state, genomes_to_state
 
@@ -24,7 +24,7 @@ def test_children_are_networks_that_fit_their_room(kit, seed, n_outputs, max_nod
     options = kit.settings(published=True, population_size=8, max_nodes=max_nodes, **rates)
     options, rng = options._replace(n_outputs=n_outputs), np.random.default_rng(seed)
     population = new_population(options)
-    found(population.current, 4, np.arange(4), rng.normal(size=4 * n_outputs), 1, n_outputs)
+    initialise(population.current, 4, np.arange(4), rng.normal(size=4 * n_outputs), 1, n_outputs)
     for generation in range(60):
         population.current.individuals["fitness"] = rng.normal(size=8)
         form_species(population, options)
@@ -33,4 +33,4 @@ def test_children_are_networks_that_fit_their_room(kit, seed, n_outputs, max_nod
     genomes = [genome_of(population.current, index) for index in range(8)]
     checked = genomes_from_state(genomes_to_state(genomes), 4, n_outputs)
     for genome, again in zip(genomes, checked, strict=True):
-        assert genome.tolist() == again.tolist() and fits(genome, options)
+        assert genome.tolist() == again.tolist() and has_room_for(genome, options)

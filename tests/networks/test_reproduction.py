@@ -6,7 +6,7 @@ import pytest
 
 from skevo import networks
 from skevo.networks.activations import LOGISTIC
-from skevo.networks.population import found, genome_of, new_population
+from skevo.networks.population import genome_of, initialise, new_population
 from skevo.networks.reproduction import reproduce
 from skevo.networks.species import form_species, record_generation
 
@@ -32,7 +32,7 @@ def test_a_fitness_in_plain_python_is_all_that_evolution_needs(kit, niching):
     settings = kit.settings(2, published=True, population_size=30, niching=niching)
     population = new_population(settings)
     weights = np.random.default_rng(0).uniform(-1, 1, (30, 3))
-    found(population.current, 3, np.arange(3), weights, LOGISTIC)
+    initialise(population.current, 3, np.arange(3), weights, LOGISTIC)
     best = []
     for generation in range(100):
         for index, individual in enumerate(population.current.individuals):

@@ -28,8 +28,8 @@ def state(kit, population):
 
 
 def test_a_population_comes_back_as_it_was(kit, population, state, settings):
-    restored, keepsake = population_from_state(state, settings)
-    assert keepsake.tolist() == kit.two_layers("step").tolist()
+    restored, extra = population_from_state(state, settings)
+    assert extra.tolist() == kit.two_layers("step").tolist()
     assert restored.current.genes.tolist() == population.current.genes.tolist()
     assert restored.current.individuals.tolist() == population.current.individuals.tolist()
     assert restored.living_species.tolist() == population.living_species.tolist()
@@ -39,8 +39,8 @@ def test_a_population_comes_back_as_it_was(kit, population, state, settings):
 def test_activations_are_read_by_name(state, settings):
     names = state["genomes"]["activation_names"]
     names[names.index("step")] = "bump"
-    _, keepsake = population_from_state(state, settings)
-    assert {NAMES[each] for each in keepsake["activation"]} == {"bump"}
+    _, extra = population_from_state(state, settings)
+    assert {NAMES[each] for each in extra["activation"]} == {"bump"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""A member's networks grow and train on its bag, and are judged on the rows outside it."""

@@ -1,0 +1,1 @@
+"""From the best champions to the model: refitted, joined by rules, averaged and calibrated."""

@@ -27,7 +27,7 @@ BYTES_PER_ISLAND = 30e6
 
 # These are rules of thumb.
 # The first epoch has so many generations. Each later one is twice as long as the last, up to the
-# limit, so an exact law soon ends the search, and a long search is seldom held up.
+# limit, as news is frequent early on and a long search should seldom be held up.
 _FIRST_EPOCH, _LONGEST_EPOCH = 25, 200
 # An island takes about so many seconds to offer its formulas, and the offers get this share of the
 # time for finishing.
@@ -75,17 +75,13 @@ class Archipelago:
         self._islands, self._rows, self._workers = islands, rows, workers
         self._latest: dict[int, dict[str, Any]] = {}  # This is each island's last row of history.
         self._generation, self._epoch_end = 0, _FIRST_EPOCH
-        self._earlier_evaluations = previous.n_evaluations if previous else 0
+        self.n_evaluations = self._earlier_evaluations = previous.n_evaluations if previous else 0
         self.stop_reason: str | None = None
         if previous:
             first = previous.population
             others = read_list(first, "other_islands", dict) if "other_islands" in first else []
             for island, population in zip(islands, cycle([first, *others])):
                 island.resume(previous, population)
-
-    @property
-    def n_evaluations(self) -> int:
-        return self._earlier_evaluations + sum(each.n_evaluations for each in self._islands)
 
     @property
     def finishing_seconds(self) -> float:
@@ -100,23 +96,31 @@ class Archipelago:
             results = self._workers.map(task, islands, self._rows)
         else:
             results = [(island, [_stepped(island, threads)]) for island in islands]
+        exact = [result for result in results if result[0].stop_reason == "exact_fit"]
+        winner, its_rows = min(exact, key=lambda result: len(result[1]), default=(None, []))
         rows = []
-        for made in range(max(len(own) for _, own in results)):
+        for made in range(len(its_rows) or max(len(own) for _, own in results)):
             for at, (island, own) in zip(active, results, strict=True):
                 self._islands[at], self._latest[at] = island, own[min(made, len(own) - 1)]
             rows.append(self._merged_row())
+        if winner:  # The others may have run ahead on their workers, so they are dropped.
+            self._islands = [winner]
         self._generation += len(rows)
-        self._review()
+        self.n_evaluations = rows[-1]["n_evaluations"]
+        if all(each.stop_reason for each in self._islands):
+            self.stop_reason = self._islands[0].stop_reason
+        elif self._generation == self._epoch_end:
+            self._epoch_end += min(self._epoch_end + _FIRST_EPOCH, _LONGEST_EPOCH)
+            self._migrate()
         return rows
 
     def finish(self, seconds: float) -> Front:
         """Select among the offers of as many islands as there is time for, the best first."""
         islands = self._islands
-        islands.sort(key=lambda each: (each.stop_reason != "exact_fit", each.standing))
+        islands.sort(key=lambda each: each.standing)
         deadline, n_workers = now() + seconds, self._workers.count
         n_rounds = int(min(_OFFERS_SHARE * seconds / _OFFER_SECONDS, len(islands)))
-        exact = [each for each in islands if each.stop_reason == "exact_fit"]
-        asked = (exact or islands)[: n_rounds * n_workers]
+        asked = islands[: n_rounds * n_workers]
         if len(asked) <= 1:
             return islands[0].finish(seconds)
         task = partial(_with_offers, _OFFERS_SHARE * seconds / math.ceil(len(asked) / n_workers))
@@ -145,16 +149,10 @@ class Archipelago:
             "n_evaluations": self._earlier_evaluations + sum(row["n_evaluations"] for row in rows),
         }
 
-    def _review(self) -> None:
-        """Stop once all islands have. After an epoch, stop if one is exact, or else migrate."""
-        reasons = [each.stop_reason for each in self._islands]
-        is_epoch_over = self._generation == self._epoch_end
-        if all(reasons) or (is_epoch_over and "exact_fit" in reasons):
-            self.stop_reason = "exact_fit" if "exact_fit" in reasons else reasons[0]
-        elif is_epoch_over:
-            self._epoch_end += min(self._epoch_end + _FIRST_EPOCH, _LONGEST_EPOCH)
-            emigrants = [each.emigrants() for each in self._islands] if len(reasons) > 1 else []
-            for at, island in enumerate(self._islands[: len(emigrants)]):
+    def _migrate(self) -> None:
+        if len(self._islands) > 1:
+            emigrants = [each.emigrants() for each in self._islands]
+            for at, island in enumerate(self._islands):
                 island.welcome(emigrants[at + 1 :] + emigrants[:at])
 
 

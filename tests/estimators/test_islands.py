@@ -74,6 +74,12 @@ def test_a_large_table_reaches_the_workers_whole(maps):
     assert maps
 
 
+def test_an_exact_fit_ends_the_search_in_mid_epoch():
+    model = clone(FITS["exact"][0]).fit(X, FITS["exact"][1])
+    assert (model.formula_, model.stop_reason_) == ("x0/x1", "exact_fit")
+    assert len(model.history_) < 25
+
+
 def test_one_island_and_default_neat_start_no_process(maps):
     PORTSRegressor(generations=3, n_jobs=2).fit(X, Y)
     NEATRegressor(generations=3, n_jobs=2).fit(X, Y)

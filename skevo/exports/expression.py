@@ -167,7 +167,7 @@ class Expression(Language):
 
 
 def _short_logistic(log_odds: Formula) -> Formula:
-    """This form needs no guard. It loses the digits of a tiny chance, which is never the best."""
+    """Give a chance with no guard. It loses the digits of a tiny one, which is never the best."""
     return call("add", 0.5, call("mul", 0.5, call("tanh", call("div", log_odds, 2))))
 
 

@@ -65,7 +65,7 @@ def _as_before(loss: Loss, fitted: Fitted, previous: Checkpoint) -> Loss:
 
 
 class Ensemble:
-    """The shared estimator steps this as its `skevo.base.protocols.Run`."""
+    """The members of one output, which the estimator steps as a `skevo.base.protocols.Run`."""
 
     def __init__(
         self,
@@ -124,14 +124,14 @@ class Ensemble:
 
     @property
     def finishing_seconds(self) -> float:
-        """The last pass is worth its preparation once the evolution has had as much time."""
+        """The last pass's time, or 0 until the evolution has had as long as the preparation."""
         evolving, preparing = sum(self._step_seconds), self._preparing_seconds
         wants_rules = self._settings.max_rules and self._validation.is_out_of_bag
         is_worth_it = wants_rules and evolving > preparing
         return preparing + _LAST_PASS_SHARE * evolving if is_worth_it else 0.0
 
     def advance(self, threads: Threads, most: int) -> History:
-        """The first generation is made here, so that no worker has to compile."""
+        """Make the first generation here, so that no worker compiles, and later ones anywhere."""
         if self._step_seconds and min(self._workers.count, len(self._members)) > 1:
             return self._advance_on_workers(min(most, self._settings.patience - self._stale))
         return [self._judge(self._advance_on_threads(threads))]
@@ -186,7 +186,7 @@ class Ensemble:
                 population.species["best_fitness"] = population.status["best_fitness"] = 0.0
 
     def _is_luck(self) -> bool:
-        """The first hidden nodes must gain more than luck could, so that noise gets none."""
+        """Tell whether the first hidden nodes gain no more than luck could, as on noise."""
         is_linear = all(genome["target"][0] == genome["target"][-1] for genome in self._best)
         return is_linear and self._validation.loss(without_luck=True) >= self._best_loss
 

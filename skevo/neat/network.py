@@ -20,7 +20,7 @@ from skevo.tables.scaling import Scaling
 
 
 class Limits(NamedTuple):
-    """The prediction is clipped to this range."""
+    """The range to which a prediction is clipped."""
 
     low: float
     high: float
@@ -81,7 +81,7 @@ class Network:
 
     @property
     def steps(self) -> list[Formula]:
-        """The inputs' scalings, the other nodes and the limits are formulas of earlier steps."""
+        """The inputs' scalings, the other nodes and the limits, as formulas of earlier steps."""
         n_inputs = len(self.features)
         steps = [self.scaling.formula(index, variable(index)) for index in range(n_inputs)]
         steps += self.wiring.steps(n_inputs, first=n_inputs)

@@ -35,7 +35,7 @@ def residuals_of(genome: Genes, sample: RowBlocks, buffers: Buffers) -> Floats:
 
 
 class Validation:
-    """It judges on up to `size` observations. If none is out of bag, all members judge each."""
+    """The loss on up to `size` observations, by all members if none is out of bag."""
 
     def __init__(self, pool: Pool, out_of_bag: NDArray[np.bool_], size: int, loss: Loss) -> None:
         self.is_out_of_bag = out_of_bag.any()

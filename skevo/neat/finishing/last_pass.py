@@ -49,7 +49,7 @@ class Mixture(NamedTuple):
 
 
 class LastPass:
-    """Only copies are refitted, so a warm start validates no genome on a row that it has seen."""
+    """Refits copies of the champions, so a warm start validates none on a row that it has seen."""
 
     def __init__(
         self, pool: Pool, bagging: Bagging, settings: FitSettings, loss: Loss, deadline: float
@@ -93,7 +93,7 @@ class LastPass:
         return Booster(self._sample, bins, folds, self._loss, room, self._seed, self._halfway())
 
     def _halfway(self) -> float:
-        """Each stage may take half of the time left, as writing out rules takes some too."""
+        """Give a stage's deadline: half of the time left, as writing out rules takes some too."""
         return (now() + self._deadline) / 2
 
     def _refit(self, member: int, genome: Genes) -> Genes:

@@ -82,7 +82,7 @@ class Booster:
 
     @cached_property
     def _shares(self) -> Doubles:
-        """Only the rows of the folds count in a loss."""
+        """Each row's share of a loss, in which only the rows of the folds count."""
         weight = self.sample.flat(self.sample.weight) * self.folds.any(axis=0)
         return weight / weight.sum()
 

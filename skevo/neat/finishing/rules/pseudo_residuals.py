@@ -23,7 +23,7 @@ def steps_and_weights(
 
 
 def _has_even_corner(loss: Loss, y: Doubles) -> bool:
-    """Smoothing an uneven one, such as a quantile's, would move its minimum."""
+    """Tell whether smoothing keeps the corner's minimum, as it would not a quantile's."""
     return loss.degree == 1 and np.allclose(loss.values(np.ones(1), y), loss.values(-np.ones(1), y))
 
 

@@ -1,7 +1,7 @@
 """Trees scored a second in whole runs, on one core, beside pyoperon, gplearn and DEAP.
 
 Regression: population 1,000, at most 50 nodes, no constant fitting, every tree on every row.
-skevo counts the twins within a generation once. Needs the `buffer` extra.
+skevo counts the twins within a generation once. Needs the `bench` extra.
 """
 
 import operator

@@ -83,7 +83,7 @@ def expand(formula: Formula, idiom: Idiom) -> Sum:
             coefficient, product = _as_product(a)
             return _scale(_atom(call("abs", write_sum({product: 1.0}))), abs(coefficient))
         case "step":
-            return _atom(call("step", write_sum(_scale(a, 1 / abs(a[min(filter(None, a))])))))
+            return _step(a, idiom)
         case "sin" | "cos":
             return _wave(operator, a, idiom)
     if formula.function and formula.function.is_odd and a[min(filter(None, a))] < 0:
@@ -151,6 +151,18 @@ def _power(terms: Sum, exponent: float, idiom: Idiom) -> Sum:
         product = ((_write_terms(_scale(terms, 1 / coefficient)), 1.0),)
     raised = tuple((base, power * exponent) for base, power in product)
     return _scale({raised: 1.0}, float(np.power(coefficient, exponent)))
+
+
+def _step(terms: Sum, idiom: Idiom) -> Sum:
+    """Only the sign counts, so step(2 - 2*b/a) is step(a - b) for a positive a."""
+    powers = sorted(pair for product in terms for pair in product)
+    for base, power in dict(reversed(powers)).items():  # This keeps each base's least power.
+        if power < 0 and base in idiom.positive:
+            factor: Sum = {((base, -power),): 1.0}
+            terms = reduce(add_sums, (multiply({key: terms[key]}, factor) for key in terms))
+    if _is_constant(terms):
+        return _constant(terms.get((), 0.0) > 0)
+    return _atom(call("step", write_sum(_scale(terms, 1 / abs(terms[min(filter(None, terms))])))))
 
 
 def _exp(terms: Sum, idiom: Idiom) -> Sum:

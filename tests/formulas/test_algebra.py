@@ -54,3 +54,10 @@ def test_values_are_kept_wherever_they_are_defined(formulas, data):
     tidy = shorten(formula, PLAIN)
     expected = evaluate(formula, X)[is_tame]
     np.testing.assert_allclose(evaluate(tidy, X)[is_tame], expected, rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "tidy"), [("step(2 - 2*b/a)", "step(a - b)"), ("step(1 - a/c)", "step(1 - a/c)")]
+)
+def test_a_step_clears_only_positive_denominators(text, tidy):
+    assert to_text(simplify(parse(text), Idiom(positive={parse("a")})), "abc") == tidy

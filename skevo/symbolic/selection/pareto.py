@@ -53,7 +53,8 @@ class Selection:
         if not errors and self.fallback:
             errors = {self.fallback: self.judge.error(self.fallback)}
         scores = self._scores(errors)
-        ranked = _undominated(sorted(scores, key=scores.__getitem__), errors)
+        # Exact formulas may tie, as a power of 1 costs nothing.
+        ranked = _undominated(sorted(scores, key=lambda each: (scores[each], each.size)), errors)
         return {formula: scores[formula] for formula in ranked}
 
     def front(self, candidates: Iterable[Formula], deadline: float) -> Front:

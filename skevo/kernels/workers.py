@@ -22,6 +22,12 @@ Outcome = TypeVar("Outcome")
 _CachedFunction = type(cache(print))
 
 
+def streaming_parallel(n_jobs: int | None, **options: Any) -> Parallel:
+    """Give results as they come, but for the multiprocessing back end, which gives all at once."""
+    is_gradual = get_active_backend()[0].supports_return_generator
+    return Parallel(n_jobs, return_as="generator" if is_gradual else "list", **options)
+
+
 class Workers:
     """What `n_jobs` stands for under joblib's present back end, or else under the preferred one.
 
@@ -44,10 +50,10 @@ class Workers:
         """
         tasks = (_Task(function, _packed(item, shared), shared) for item in items)
         # Kernels would compile anew for the read-only arrays that are joblib's default.
-        parallel = Parallel(self.count, batch_size=1, mmap_mode="c")
+        parallel = streaming_parallel(self.count, batch_size=1, mmap_mode="c")
         with interrupt_allowed():
             results = parallel(delayed(task.run)() for task in tasks)
-        return [_unpacked(result, shared) for result in results]
+            return [_unpacked(result, shared) for result in results]
 
 
 def _is_nested(backend: Any) -> bool:

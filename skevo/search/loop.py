@@ -10,7 +10,7 @@ from skevo.kernels.threads import Threads
 from skevo.search.methods import Method, Rates
 from skevo.search.objective import Objective
 from skevo.search.population import Population
-from skevo.trees.flat import Indices, Nodes, distinct, fingerprints
+from skevo.trees.flat import Grammar, Indices, Nodes, distinct, fingerprints
 from skevo.trees.offspring import Offspring
 
 # Making a node takes about as long as this many operations on one row.
@@ -42,10 +42,9 @@ class EvolutionSettings:
 class Evolution:
     """One population of trees. After each `step`, the attributes describe the latest generation."""
 
-    def __init__(self, objective: Objective, settings: EvolutionSettings, seed: int) -> None:
-        self.objective, self.settings, self.seed = objective, settings, seed
+    def __init__(self, grammar: Grammar, settings: EvolutionSettings, seed: int) -> None:
+        self.grammar, self.settings, self.seed = grammar, settings, seed
         self.method = settings.method
-        self.grammar = objective.grammar
         self.population = Population(settings.population_size, self.grammar)
         self.generation = 0
         self.age = 0  # This counts the generations since the last restart.
@@ -57,7 +56,8 @@ class Evolution:
         self.immigrants: list[Nodes] = []  # These take the places of some of the next children.
         self._known_hashes, self._known_losses = np.zeros(1, np.uint64), np.full(1, np.inf)
 
-    def step(self, threads: Threads) -> None:
+    def step(self, objective: Objective, threads: Threads) -> None:
+        """Make a generation. The objective is not kept, as a cycle would hold on to much memory."""
         population = self.population
         key = derive_key(self.seed, self.generation)
         if self.n_stalled == self.settings.restart_after or not len(population.members):
@@ -65,20 +65,20 @@ class Evolution:
             self.age, self.n_stalled, self.record, self.rates = 0, 0, np.inf, {}
         children = population.free_rows()
         if self.age:
-            self._breed(children[self.settings.elitism :], key, threads)
+            self._breed(objective, children[self.settings.elitism :], key, threads)
             population.copy_best(children[: self.settings.elitism])
             population.put(self.immigrants, children[: len(children) // 2 : -1])
             self.immigrants = []
         else:
-            self.objective.create(population.trees, children, self.grammar, key)
+            objective.create(population.trees, children, self.grammar, key)
             population.n_fragments[children] = 1
             self.fragment_counts = self.fragment_counts[:0]
-        self._score(children, threads)
-        population.members = self._survivors(children)
+        self._score(objective, children, threads)
+        population.members = self._survivors(objective, children)
 
         best = float(population.loss[population.best()])
         self.n_stalled += 1
-        if self.objective.is_progress(best, self.record):
+        if objective.is_progress(best, self.record):
             self.record, self.n_stalled = best, 0
         self.generation += 1
         self.age += 1
@@ -87,14 +87,14 @@ class Evolution:
         """Make the next generation a first one."""
         self.population.members = self.population.members[:0]
 
-    def _breed(self, children: Indices, key: int, threads: Threads) -> None:
+    def _breed(self, objective: Objective, children: Indices, key: int, threads: Threads) -> None:
         population, trees = self.population, self.population.trees
         selected = population.tournament_winners(self.settings.tournament_size, key)
         if self.rates:
             self.rates = self.method.next_rates(self.rates, population, selected, self.age)
         else:
             self.rates = self.method.first_rates(population)
-        donors = population.host(self.objective.donors(), children)
+        donors = population.host(objective.donors(), children)
         mates = np.concatenate([selected, donors])
         recombine = self.method.breeder(trees, mates, self.grammar, self.rates)
         n_mutants = round(self.settings.mutant_share * len(children))
@@ -103,7 +103,7 @@ class Evolution:
         def task(worker: int, start: int, stop: int) -> None:
             middle = min(max(start, n_mutants), stop)
             for make, parents, rows in (
-                (self.objective.mutate, selected, children[start:middle]),
+                (objective.mutate, selected, children[start:middle]),
                 (recombine, mates, children[middle:stop]),
             ):
                 if len(rows):
@@ -113,28 +113,28 @@ class Evolution:
         threads.share(task, len(children), population.tree_sizes(selected).sum() * _WORK_PER_NODE)
         self.fragment_counts = counts.sum(axis=0)
 
-    def _score(self, children: Indices, threads: Threads) -> None:
+    def _score(self, objective: Objective, children: Indices, threads: Threads) -> None:
         trees, loss = self.population.trees, self.population.loss
         if not self.settings.cache:
             self.scored = children
-            loss[children] = self.objective.losses(trees, children, threads)
+            loss[children] = objective.losses(trees, children, threads)
             return
         hashes = fingerprints(trees, children, self.grammar.constant)
         unique, first = np.unique(hashes, return_index=True)
         places = self._known_hashes.searchsorted(unique)
         is_new = self._known_hashes.take(places, mode="clip") != unique
         self.scored = children[np.sort(first[is_new])]
-        loss[self.scored] = self.objective.losses(trees, self.scored, threads)
+        loss[self.scored] = objective.losses(trees, self.scored, threads)
         new_losses = loss[children[first[is_new]]]
         self._known_hashes = np.insert(self._known_hashes, places[is_new], unique[is_new])
         self._known_losses = np.insert(self._known_losses, places[is_new], new_losses)
         loss[children] = self._known_losses[self._known_hashes.searchsorted(hashes)]
 
-    def _survivors(self, children: Indices) -> Indices:
+    def _survivors(self, objective: Objective, children: Indices) -> Indices:
         if self.settings.n_survivors is None:
             return children
         population = self.population
         rivals = np.concatenate([population.members, children])
         scored = rivals[np.isfinite(population.loss[rivals])]
-        rivals = self.objective.rank(scored, population.loss[scored]) if len(scored) else rivals[:1]
+        rivals = objective.rank(scored, population.loss[scored]) if len(scored) else rivals[:1]
         return rivals[distinct(population.trees, rivals)[: self.settings.n_survivors]]

@@ -13,6 +13,7 @@ from skevo.kernels.clock import now
 from skevo.kernels.progress import progress_bar
 from skevo.kernels.random import derive_key
 from skevo.kernels.threads import Threads
+from skevo.kernels.workers import streaming_parallel
 from skevo.search.fitness import BaseProblem, Individual
 from skevo.search.methods import Method
 from skevo.search.neat import NEAT
@@ -20,7 +21,7 @@ from skevo.search.network_problem import NetworkProblem
 from skevo.search.network_search import NetworkSearch
 from skevo.search.problem import Problem
 from skevo.search.result import Log, Result
-from skevo.search.scoring import Evaluator, streaming_parallel
+from skevo.search.scoring import Evaluator
 from skevo.search.settings import RunSettings
 from skevo.search.tree_search import TreeSearch
 from skevo.trees.text import Tree

@@ -11,20 +11,14 @@ from typing import Any, Self
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
-from joblib.parallel import get_active_backend
 
 from skevo.kernels.arrays import Doubles
 from skevo.kernels.clock import now
+from skevo.kernels.workers import streaming_parallel
 from skevo.search.fitness import BaseProblem, fitness_of
 
 # A generation is cut into so many batches for each worker, as some individuals take far longer.
 _BATCHES_PER_WORKER = 4
-
-
-def streaming_parallel(n_jobs: int | None, **options: Any) -> Parallel:
-    """Give results as they come, but for the multiprocessing back end, which gives all at once."""
-    is_gradual = get_active_backend()[0].supports_return_generator
-    return Parallel(n_jobs, return_as="generator" if is_gradual else "list", **options)
 
 
 class Evaluator:

@@ -39,12 +39,12 @@ class TreeSearch(Objective):
             restart_after=run.fixed_restart,
             elitism=run.elitism,
         )
-        self._evolution = Evolution(self, settings, run.seed)
+        self._evolution = Evolution(self._grammar, settings, run.seed)
         self._members: FlatTrees | None = None
 
     def step(self, threads: Threads) -> Generation:
         evolution, population = self._evolution, self._evolution.population
-        evolution.step(threads)
+        evolution.step(self, threads)
         self._members = FlatTrees(population.trees, population.members, self._names, self._grammar)
         sizes = np.flatnonzero(evolution.fragment_counts)
         return Generation(

@@ -6,7 +6,7 @@ Epochs end at fixed generations, so the result is the same however the runs are 
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain, cycle
+from itertools import cycle
 from statistics import fmean
 from typing import Any, Protocol
 
@@ -32,6 +32,8 @@ _FIRST_EPOCH, _LONGEST_EPOCH = 25, 200
 # An island takes about so many seconds to offer its formulas, and the offers get this share of the
 # time for finishing.
 _OFFER_SECONDS, _OFFERS_SHARE = 0.25, 0.7
+# The best island's offers make the front, and so many of each other's compete with them.
+_TAKEN_OFFERS = 4
 
 
 class Island(Protocol):
@@ -58,7 +60,7 @@ class Island(Protocol):
         """Take in some of the other islands' emigrants, which come in the order of a ring."""
 
     def offers(self, seconds: float) -> list[Any]:
-        """Give its best formulas, polished while time lasts."""
+        """List its formulas, the best first. They are polished while time lasts."""
 
     def finish(self, seconds: float, offers: list[Any] | None = None) -> Front:
         """Select among the `offers` of all islands, or else among its own formulas."""
@@ -125,8 +127,9 @@ class Archipelago:
             return islands[0].finish(seconds)
         task = partial(_with_offers, _OFFERS_SHARE * seconds / math.ceil(len(asked) / n_workers))
         results = self._workers.map(task, asked, self._rows) if n_workers > 1 else map(task, asked)
-        islands[: len(asked)], offers = zip(*results, strict=True)
-        return islands[0].finish(max(deadline - now(), 0.0), list(chain(*offers)))
+        islands[: len(asked)], (offers, *others) = zip(*results, strict=True)
+        offers = offers + [offer for own in others for offer in own[:_TAKEN_OFFERS]]
+        return islands[0].finish(max(deadline - now(), 0.0), offers)
 
     def records(self) -> dict[str, pd.DataFrame]:
         return {}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skevo.kernels.arrays import Doubles
-from skevo.trees.flat import Indices, Nodes, detached
+from skevo.trees.flat import NODE, Indices, Nodes, detached
 
 
 class Archive:
@@ -26,6 +26,17 @@ class Archive:
         """List the trees that beat all smaller ones by their nodes' cost, the smallest first."""
         records = np.minimum.accumulate(self._losses + node_cost * np.arange(len(self._losses)))
         return [self._trees[int(size)] for size in np.flatnonzero(records[1:] < records[:-1]) + 1]
+
+    def __getstate__(self) -> tuple[list[int], Nodes, Doubles]:
+        """One array pickles many times faster than one for each tree."""
+        nodes = b"".join(tree.tobytes() for tree in self._trees.values())
+        return list(self._trees), np.frombuffer(nodes, NODE), self._losses
+
+    def __setstate__(self, state: tuple[list[int], Nodes, Doubles]) -> None:
+        (sizes, nodes, self._losses), self._trees = state, {}
+        nodes = nodes.copy()
+        for size in sizes:
+            self._trees[size], nodes = nodes[: nodes[0]["size"]], nodes[nodes[0]["size"] :]
 
 
 class Elite:

@@ -49,7 +49,7 @@ class Strategy(Objective):
 
     def __init__(self, grammar: Grammar, settings: TreeSettings, seed: int) -> None:
         self._grammar, self.settings = grammar, settings
-        self.evolution = Evolution(self, settings, seed)
+        self.evolution = Evolution(grammar, settings, seed)
         self.archive, self.first_generation = Archive(), 0
         self.seeds: list[Nodes] = []  # These join the next random population.
         self.n_evaluations, self.standing = 0, Standing()
@@ -124,7 +124,7 @@ class Strategy(Objective):
         return self._grammar
 
     def step(self, threads: Threads) -> None:
-        self.evolution.step(threads)
+        self.evolution.step(self, threads)
 
     def create(self, trees: Nodes, rows: Indices, grammar: Grammar, key: int) -> None:
         super().create(trees, rows, grammar, key)

@@ -78,10 +78,10 @@ def test_evolved_trees_are_well_formed_and_their_errors_true(strategy_for, kind)
     strategy = strategy_for(kind, y, population_size=100)
     evolution = strategy.evolution
     with Threads() as threads:
-        evolution.step(threads)
+        evolution.step(strategy, threads)
         at_first = strategy.unexplained
         for _ in range(14):
-            evolution.step(threads)
+            evolution.step(strategy, threads)
     for tree in evolution.population.trees:
         nodes = tree[: tree[0]["size"]]
         if len(nodes):
@@ -114,7 +114,7 @@ def test_recombination_samples_fragments_from_the_donors(strategy_for):
     strategy.donors = lambda: [to_tree(Parser("abc").parse("tanh(b) + c"))] * 40
     with Threads() as threads:
         for _ in range(4):
-            strategy.evolution.step(threads)
+            strategy.evolution.step(strategy, threads)
     assert "tanh" in {part.operator for part in strategy.best_formula().walk()}
 
 

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from protocol import SKEVO, describe, print_table, seconds, significant, warm_up
 from sklearn.base import is_classifier
 from sklearn.datasets import make_friedman1
@@ -90,6 +90,9 @@ def workers(make):
                 for n in (1, 2)
             )
         yield f"Two processes on 200 rows, {describe(change)}: speed-up", one / two
+    fits = [delayed(make().fit)(*friedman(200))] * 4
+    one, two = (fastest(Parallel(n), fits, clock=time.perf_counter) for n in (1, 2))
+    yield "Two processes on four separate such fits: speed-up", one / two
 
 
 def odds_and_ends(make):

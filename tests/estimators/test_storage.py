@@ -151,6 +151,20 @@ def test_format_4_opens_whole_and_continues(file):
     assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
 
 
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("format_5/*Regressor.*")), ids=lambda file: file.name
+)
+def test_format_5_opens_whole_and_continues(file):
+    stored = open_stored(file)
+    rows = pd.read_csv(file.with_name("predictions.csv"))
+    X, expected = rows[stored.feature_names_in_], rows[file.stem]
+    assert_allclose(stored.predict(X), expected, rtol=1e-12)
+    assert stored.n_islands == 2 and len(stored._fitted.population["other_islands"]) == 1
+    generations = len(stored.history_) + 1
+    stored.set_params(warm_start=True, generations=generations).fit(X, expected)
+    assert len(stored.history_) == generations
+
+
 @pytest.mark.parametrize("file", OF_TREES, ids=lambda file: file.name)
 def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
     X, y = load_abalone(return_X_y=True)

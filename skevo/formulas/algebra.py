@@ -150,7 +150,8 @@ def _power(terms: Sum, exponent: float, idiom: Idiom) -> Sum:
         coefficient = abs(coefficient)
         product = ((_write_terms(_scale(terms, 1 / coefficient)), 1.0),)
     raised = tuple((base, power * exponent) for base, power in product)
-    return _scale({raised: 1.0}, float(np.power(coefficient, exponent)))
+    with np.errstate(all="ignore"):  # A formula with an infinite number is refused later.
+        return _scale({raised: 1.0}, float(np.power(coefficient, exponent)))
 
 
 def _step(terms: Sum, idiom: Idiom) -> Sum:

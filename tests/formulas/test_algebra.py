@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from skevo.formulas.algebra import PLAIN, Idiom, simplify
 from skevo.formulas.evaluation import evaluate
-from skevo.formulas.factoring import shorten
+from skevo.formulas.factoring import cleared, shorten
 from skevo.formulas.parsing import Parser
 from skevo.formulas.printing import to_text
 
@@ -61,3 +61,8 @@ def test_values_are_kept_wherever_they_are_defined(formulas, data):
 )
 def test_a_step_clears_only_positive_denominators(text, tidy):
     assert to_text(simplify(parse(text), Idiom(positive={parse("a")})), "abc") == tidy
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_overflow_while_clearing_denominators_is_silent():
+    assert float("inf") in cleared(parse("(1e200*a)**2/b + 1"), PLAIN).numbers

@@ -51,8 +51,9 @@ class Constraints:
 
     def mended(self, formula: Formula) -> Formula:
         """Give a formula the numbers that its units need, after which any formula is sound."""
-        units = self.settings.units
-        return units.mended(Curve(formula, np.empty(0))).formula if units else formula
+        if not (units := self.settings.units) or not np.isfinite(formula.numbers).all():
+            return formula
+        return units.mended(Curve(formula, np.empty(0))).formula
 
     def _keeps_trends(self, formula: Formula) -> bool | None:
         return self._proof(formula) if self.settings.trends else True

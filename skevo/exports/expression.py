@@ -93,6 +93,10 @@ class Expression(Language):
     def string(self, text: str) -> str:
         """Write a text as a literal."""
 
+    def joint_chance(self, first: Formula, second: Formula) -> Formula:
+        """Multiply two chances, however tiny they are."""
+        return call("mul", first, second)
+
     def result(self, predictor: Predictor, output: str, of: int) -> Formula:
         """Give a regressor's prediction, or a classifier's `output` for the class numbered `of`."""
         if predictor.classes is None:
@@ -118,8 +122,8 @@ class Expression(Language):
         chances, left = [logistic(log_odds[0])], logistic(call("neg", log_odds[0]))
         for odds in log_odds[1:]:
             left = self.reusable_leaf(left)
-            chances.append(call("mul", left, logistic(odds)))
-            left = call("mul", left, logistic(call("neg", odds)))
+            chances.append(self.joint_chance(left, logistic(odds)))
+            left = self.joint_chance(left, logistic(call("neg", odds)))
         return [*chances, left]
 
     def _logistic(self, log_odds: Formula) -> Formula:

@@ -64,7 +64,7 @@ class SQL(Expression):
     templates: ClassVar = {
         "log": "ln({0})",
         "pow": "power({0}, {1})",
-        "mod": "mod(CAST({0} AS INTEGER), CAST({1} AS INTEGER))",
+        "mod": "CAST(mod(CAST({0} AS INTEGER), CAST({1} AS INTEGER)) AS FLOAT8)",
         "max": "CASE WHEN {0} < {1} THEN {1} WHEN {0} >= {1} THEN {0} END",
         "min": "CASE WHEN -{0} < -{1} THEN {1} WHEN -{0} >= -{1} THEN {0} END",
         "step": "CAST(CASE WHEN {0} <= 0 THEN 0 WHEN -{0} < 0 THEN 1 END AS FLOAT8)",
@@ -108,6 +108,10 @@ class SQL(Expression):
         tests = [" AND ".join(f"{{{i}}} >= {{{j}}}" for j in range(i + 1, n)) for i in range(n - 1)]
         cases = "".join(f"WHEN {test}\nTHEN {{{n + i}}}\n" for i, test in enumerate(tests))
         return written(f"CASE {cases}ELSE {{{2 * n - 1}}} END", *scores, *labels)
+
+    def joint_chance(self, first: Formula, second: Formula) -> Formula:
+        """Add 1e-300 to the product, as PostgreSQL raises an error if one underflows to 0."""
+        return written("((1e300*{0}*{1} + 1)/1e300)", first, second)
 
     def cell(self, position: int) -> str:
         column, name = self.table.columns[position], self._name(position)

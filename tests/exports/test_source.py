@@ -3,14 +3,17 @@
 import pickle
 from dataclasses import replace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skevo import NEATClassifier, NEATRegressor, PORTSClassifier
+from skevo.exports.language import MOD
 from skevo.exports.predictor import Predictor
 from skevo.exports.source import source
+from skevo.exports.sql_dialect import SQL
 from skevo.formulas.formula import call, total, variable
 from skevo.formulas.parsing import Parser
 from skevo.search.exporting import table_of
@@ -39,6 +42,19 @@ def test_a_law_looks_like_the_law():
 def test_sql_guards_only_what_can_fail():
     text = source(law("tanh(sqrt(a**2 + 1)/(2 + sin(b)))"), "sql")
     assert "CASE" not in text and "SELECT" not in text and text.count('"length"') == 1
+
+
+@pytest.mark.parametrize("log_odds", [500, 709.7])
+def test_a_chance_in_sql_never_underflows_which_postgresql_would_refuse(log_odds):
+    for label in "ab":
+        text = source(law("a", classes=[*"abcd"]), "sql", "probability", label)
+        [(chance,)] = duckdb.sql(f"SELECT {text} FROM (SELECT {log_odds} AS length)").fetchall()
+        assert 0 < chance < 1e-299
+
+
+def test_a_remainder_in_sql_is_a_float_or_postgresql_would_go_on_in_decimals():
+    text = SQL(table_of(["a"])).text_of(call(MOD, 9, 7))
+    assert duckdb.sql(f"SELECT {text}, typeof({text})").fetchall() == [(2, "DOUBLE")]
 
 
 @pytest.mark.parametrize(

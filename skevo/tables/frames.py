@@ -1,6 +1,6 @@
 """The `X` of `fit` and `predict`, in one form whatever container it came in."""
 
-from collections.abc import Iterator, Sized
+from collections.abc import Iterator, Mapping, Sized
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -124,6 +124,8 @@ def _as_source(X: Any) -> Any:
         return X
     if issparse(X):
         raise TypeError("Sparse input is not supported. Make it dense with X.toarray().")
+    if isinstance(X, Mapping):
+        raise TypeError("X is a dict. Make a table of its columns with pandas.DataFrame(X).")
     frame = nw.from_native(X, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError("X is a lazy frame. Load it first, with X.collect() or X.compute().")

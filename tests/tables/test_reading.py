@@ -142,6 +142,15 @@ def test_other_bad_input_is_named(line, arguments, message):
         line.fit(**{"X": [[1], [2], [4]], "y": [1, 2, 3]} | arguments)
 
 
+def test_a_dict_of_columns_is_refused_with_the_cure(line):
+    X, y = {"a": [1, 2, 4]}, [1, 2, 3]
+    with pytest.raises(TypeError, match=r"X is a dict.*pandas.DataFrame\(X\)"):
+        line.fit(X, y)
+    line.fit(pd.DataFrame(X), y)
+    with pytest.raises(TypeError, match="X is a dict"):
+        line.predict(X)
+
+
 def labels(line):
     return [feature.label for feature in line._table.features]
 

@@ -1,14 +1,16 @@
 """Fixtures for all folders. `line` is an estimator on the shared base that needs no compiling."""
 
+import pickle
 import signal
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import strategies as st
 
-from skevo import NEATRegressor
+from skevo import NEATRegressor, load
 from skevo.base.regressor import EvolutionaryRegressor
 from skevo.formulas.formula import call, number, total, variable
 from skevo.formulas.functions import BUILT_IN
@@ -136,6 +138,34 @@ def rows_of():
         return runs[0].rows
 
     return rows_of
+
+
+class Stored:
+    """An example file of a stored format, the rows that it was asked about, and its answers."""
+
+    def __init__(self, name):
+        self.file = file = Path(__file__).parent / "estimators" / "stored" / name
+        self.model = load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+        answers = "Network.csv" if file.stem == "Network" else "predictions.csv"
+        if file.parent.name == "stored" and file.suffix == ".pickle":
+            answers = "pickled_predictions.csv"  # Format 1's pickles hold other fits than its JSON.
+        self.rows = pd.read_csv(file.with_name(answers))
+        if "date" in self.rows:
+            self.rows["date"] = pd.to_datetime(self.rows["date"], utc=True)
+
+    @property
+    def X(self):
+        return self.rows[self.model.feature_names_in_]
+
+    @property
+    def predictions(self):
+        return self.rows[self.file.stem]
+
+
+@pytest.fixture
+def stored(request):
+    """Opens the example that a test names, by `parametrize("stored", ..., indirect=True)`."""
+    return Stored(request.param)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -1,5 +1,4 @@
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,6 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import skevo
-
-STORED = Path(__file__).parent / "stored"
 
 
 def fanned(n_rows, seed):
@@ -103,10 +100,14 @@ def test_files_and_pickles_keep_them(model, tmp_path):
         assert_array_equal(other.predict_interval(X, 0.8), model.predict_interval(X, 0.8))
 
 
-@pytest.mark.parametrize("name", ["NEAT", "SGP", "format_2/NEAT", "format_2/PORTS"])
-def test_a_model_of_an_earlier_format_asks_for_a_refit(name):
+@pytest.mark.parametrize(
+    "stored",
+    [f"{name}Regressor.json" for name in ["NEAT", "SGP", "format_2/NEAT", "format_2/PORTS"]],
+    indirect=True,
+)
+def test_a_model_of_an_earlier_format_asks_for_a_refit(stored):
     with pytest.raises(ValueError, match="Refit it"):
-        skevo.load(STORED / f"{name}Regressor.json").predict_interval([[0.0]])
+        stored.model.predict_interval(stored.X)
 
 
 def test_bad_calls_are_refused(model, data):

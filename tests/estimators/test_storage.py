@@ -71,115 +71,91 @@ def test_a_pickle_names_no_inner_module(model, data):
     assert [text for text in texts if str(text).startswith(("skevo", "pandas"))] == ["skevo"]
 
 
-def open_stored(file):
-    return skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
+def examples(*patterns):
+    """Run a test on each example file that matches, which it gets as `stored`."""
+    names = [file.relative_to(STORED).as_posix() for each in patterns for file in STORED.glob(each)]
+    assert names
+    return pytest.mark.parametrize("stored", sorted(names), indirect=True)
 
 
-def read_stored(file):
-    """A stored model, the rows that it was asked about, and what it predicted then."""
-    is_json = file.suffix == ".json"
-    stored = open_stored(file)
-    rows = pd.read_csv(STORED / ("predictions.csv" if is_json else "pickled_predictions.csv"))
-    return stored, rows[stored.feature_names_in_], rows[file.stem]
+def check_that_it_continues(stored):
+    generations = len(stored.model.history_) + 1
+    stored.model.set_params(warm_start=True, generations=generations)
+    assert len(stored.model.fit(stored.X, stored.predictions).history_) == generations
 
 
-FORMAT_1 = sorted([*STORED.glob("*.json"), *STORED.glob("*.pickle")])
-OF_TREES = [file for file in FORMAT_1 if "NEAT" not in file.name]
-
-
-@pytest.mark.parametrize("file", FORMAT_1, ids=lambda file: file.name)
-def test_format_1_opens_whole_and_continues(file, tmp_path):
-    stored, X, expected = read_stored(file)
-    assert_allclose(stored.predict(X), expected, rtol=1e-13)
-    assert stored.get_params().keys() == type(stored)().get_params().keys()
-    assert stored.history_["generation"].tolist() == list(range(8))
-    if hasattr(stored, "pareto_front_"):
-        assert stored.formula_ in stored.pareto_front_["formula"].tolist()
-        assert str(stored.noise_) == "unknown noise"
+@examples("*.json", "*.pickle")
+def test_format_1_opens_whole_and_continues(stored, tmp_path):
+    model, X = stored.model, stored.X
+    assert_allclose(model.predict(X), stored.predictions, rtol=1e-13)
+    assert model.get_params().keys() == type(model)().get_params().keys()
+    assert model.history_["generation"].tolist() == list(range(8))
+    if hasattr(model, "pareto_front_"):
+        assert model.formula_ in model.pareto_front_["formula"].tolist()
+        assert str(model.noise_) == "unknown noise"
     else:
-        assert stored.species_sizes_["size"].sum() == 8 * 6 * stored.n_runs
-    skevo.save(stored, tmp_path / "again.json")
-    assert_array_equal(skevo.load(tmp_path / "again.json").predict(X), stored.predict(X))
-    assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+        assert model.species_sizes_["size"].sum() == 8 * 6 * model.n_runs
+    skevo.save(model, tmp_path / "again.json")
+    assert_array_equal(skevo.load(tmp_path / "again.json").predict(X), model.predict(X))
+    check_that_it_continues(stored)
 
 
-@pytest.mark.parametrize(
-    "file", sorted(STORED.glob("format_2/*Regressor.*")), ids=lambda file: file.name
-)
-def test_format_2_opens_whole_and_continues(file):
-    stored = open_stored(file)
-    rows = pd.read_csv(file.with_name("predictions.csv"))
-    X, expected = rows[stored.feature_names_in_], rows[file.stem]
-    assert_allclose(stored.predict(X), expected, rtol=1e-13)
-    assert len(stored.effects_["site"]) == 30
-    if hasattr(stored, "pareto_front_"):
-        assert stored.pareto_front_.notna().all(axis=None)
-        assert stored.noise_.kind != "unknown"
-        assert len(stored.constants_) and stored.constants_.std_error.isna().all()
-    assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+@examples("format_2/*Regressor.*")
+def test_format_2_opens_whole_and_continues(stored):
+    model = stored.model
+    assert_allclose(model.predict(stored.X), stored.predictions, rtol=1e-13)
+    assert len(model.effects_["site"]) == 30 and len(model.history_) == 8
+    if hasattr(model, "pareto_front_"):
+        assert model.pareto_front_.notna().all(axis=None)
+        assert model.noise_.kind != "unknown"
+        assert len(model.constants_) and model.constants_.std_error.isna().all()
+    check_that_it_continues(stored)
 
 
-@pytest.mark.parametrize(
-    "file", sorted(STORED.glob("format_3/*Regressor*")), ids=lambda file: file.name
-)
-def test_format_3_opens_whole_and_continues(file):
-    stored = open_stored(file)
-    rows = pd.read_csv(file.with_name("predictions.csv"))
-    rows["date"] = pd.to_datetime(rows["date"], utc=True)
-    X, expected = rows[stored.feature_names_in_], rows[file.stem]
-    assert_allclose(stored.predict(X), expected, rtol=1e-12)
-    assert_allclose(stored.predict_interval(X)[:, 1], rows[f"{file.stem}.upper"], rtol=1e-12)
-    if hasattr(stored, "constants_"):
-        assert (stored.constants_.std_error >= 0).all()
-    if "template" in file.name:
-        assert "gauss(" in stored.formula_ and stored.constants_.unit["width"] == "m"
-    generations = len(stored.history_) + 1
-    stored.set_params(warm_start=True, generations=generations).fit(X, expected)
-    assert len(stored.history_) == generations
+@examples("format_3/*Regressor*")
+def test_format_3_opens_whole_and_continues(stored):
+    model, upper = stored.model, stored.rows[f"{stored.file.stem}.upper"]
+    assert_allclose(model.predict(stored.X), stored.predictions, rtol=1e-12)
+    assert_allclose(model.predict_interval(stored.X)[:, 1], upper, rtol=1e-12)
+    if hasattr(model, "constants_"):
+        assert (model.constants_.std_error >= 0).all()
+    if "template" in stored.file.name:
+        assert "gauss(" in model.formula_ and model.constants_.unit["width"] == "m"
+    check_that_it_continues(stored)
 
 
-@pytest.mark.parametrize(
-    "file", sorted(STORED.glob("format_4/*Classifier.*")), ids=lambda file: file.name
-)
-def test_format_4_opens_whole_and_continues(file):
-    stored = open_stored(file)
-    rows = pd.read_csv(file.with_name("predictions.csv"))
-    X, expected = rows[stored.feature_names_in_], rows[file.stem]
-    assert stored.predict(X).tolist() == expected.tolist()
-    assert_allclose(stored.predict_proba(X)[:, 0], rows[f"{file.stem}.first"], rtol=1e-10)
-    assert stored.ignored_columns_ == ["id"] and "const char *id_" in stored.to_source("c")
-    assert len(stored.set_params(warm_start=True, generations=9).fit(X, expected).history_) == 9
+@examples("format_4/*Classifier.*")
+def test_format_4_opens_whole_and_continues(stored):
+    model, first = stored.model, stored.rows[f"{stored.file.stem}.first"]
+    assert model.predict(stored.X).tolist() == stored.predictions.tolist()
+    assert_allclose(model.predict_proba(stored.X)[:, 0], first, rtol=1e-10)
+    assert model.ignored_columns_ == ["id"] and "const char *id_" in model.to_source("c")
+    check_that_it_continues(stored)
 
 
-@pytest.mark.parametrize(
-    "file", sorted(STORED.glob("format_5/*Regressor.*")), ids=lambda file: file.name
-)
-def test_format_5_opens_whole_and_continues(file):
-    stored = open_stored(file)
-    rows = pd.read_csv(file.with_name("predictions.csv"))
-    X, expected = rows[stored.feature_names_in_], rows[file.stem]
-    assert_allclose(stored.predict(X), expected, rtol=1e-12)
-    assert stored.n_islands == 2 and len(stored._fitted.population["other_islands"]) == 1
-    generations = len(stored.history_) + 1
-    stored.set_params(warm_start=True, generations=generations).fit(X, expected)
-    assert len(stored.history_) == generations
+@examples("format_5/*Regressor.*")
+def test_format_5_opens_whole_and_continues(stored):
+    model = stored.model
+    assert_allclose(model.predict(stored.X), stored.predictions, rtol=1e-12)
+    assert model.n_islands == 2 and len(model._fitted.population["other_islands"]) == 1
+    check_that_it_continues(stored)
 
 
-@pytest.mark.parametrize("file", OF_TREES, ids=lambda file: file.name)
-def test_format_1_keeps_its_front_and_every_tree_of_its_population(file):
+@examples("PORTS*", "SGP*")
+def test_format_1_keeps_its_front_and_every_tree_of_its_population(stored):
     X, y = load_abalone(return_X_y=True)
-    stored = read_stored(file)[0]
-    population = stored._fitted.population
-    if file.suffix == ".json":
-        raw = json.loads(file.read_text())["fitted"]
+    model = stored.model
+    population = model._fitted.population
+    if stored.file.suffix == ".json":
+        raw = json.loads(stored.file.read_text())["fitted"]
         sizes = [len(entry["operators"].split()) for entry in raw["model"]["entries"]]
-        assert stored.pareto_front_["complexity"].tolist() == sizes
+        assert model.pareto_front_["complexity"].tolist() == sizes
         for name, trees in raw["run"]["lanes"].items():
             assert len(population[name]) == len(trees["sizes"]["$array"])
-    [(table, rows, _)], _ = stored._prepare(
-        Frame(X[stored.feature_names_in_]), y, None, stored._result
+    [(table, rows, _)], _ = model._prepare(
+        Frame(X[model.feature_names_in_]), y, None, model._result
     )
-    (run,) = stored._start(rows, table, 0, stored._fitted, 1)._islands
+    (run,) = model._start(rows, table, 0, model._fitted, 1)._islands
     assert any(population.values())
     for strategy in run._strategies:
         linear_models = 2 * isinstance(strategy, TableStrategy)
@@ -222,10 +198,10 @@ def test_a_file_may_pass_through_jq(model, data, tmp_path):
     assert loaded.fit(X, y).to_python() == model.fit(X, y).to_python()
 
 
-def test_a_formula_of_format_1_may_pass_through_jq(tmp_path):
-    stored, X, _ = read_stored(file := STORED / "PORTSRegressor.json")
-    (path := tmp_path / "model.json").write_text(as_jq_writes_it(file.read_text()))
-    assert_array_equal(skevo.load(path).predict(X), stored.predict(X))
+@examples("PORTSRegressor.json")
+def test_a_formula_of_format_1_may_pass_through_jq(stored, tmp_path):
+    (path := tmp_path / "model.json").write_text(as_jq_writes_it(stored.file.read_text()))
+    assert_array_equal(skevo.load(path).predict(stored.X), stored.model.predict(stored.X))
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Only POSIX has these modes.")

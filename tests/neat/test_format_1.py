@@ -1,38 +1,35 @@
 """A file of format 1 against its own raw content."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import skevo
 from skevo.neat.checkpoint import Checkpoint
 from skevo.networks.population import genome_of
 
-STORED = Path(__file__).parents[1] / "estimators" / "stored"
+pytestmark = pytest.mark.parametrize("stored", ["NEATRegressor.json"], indirect=True)
 
 
 @pytest.fixture
-def model():
-    return skevo.load(STORED / "NEATRegressor.json")
+def model(stored):
+    return stored.model
 
 
 @pytest.fixture
-def raw():
+def raw(stored):
     def arrays(entries):
         if "$array" not in entries:
             return entries
         return np.array(entries["$array"], entries["dtype"]).reshape(entries["shape"])
 
-    return json.loads((STORED / "NEATRegressor.json").read_text(), object_hook=arrays)["fitted"]
+    return json.loads(stored.file.read_text(), object_hook=arrays)["fitted"]
 
 
 @pytest.fixture
-def data(model):
-    rows = pd.read_csv(STORED / "predictions.csv")
-    return rows[model.feature_names_in_], rows["NEATRegressor"]
+def data(stored):
+    return stored.X, stored.predictions
 
 
 def test_it_predicts_alike_and_keeps_its_records(model, raw, data):

@@ -2,7 +2,6 @@ import ctypes
 import pickle
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from skevo.networks.activations import NAMES
 from skevo.search import NEAT, NetworkProblem, evolve
 from skevo.storage.document import to_document
 
-STORED = Path(__file__).parents[1] / "estimators" / "stored" / "format_4"
 X = np.random.default_rng(0).uniform(-1, 1, (9, 3))
 FUNCTIONS = {
     "identity": lambda a: a,
@@ -114,13 +112,14 @@ def test_a_network_is_saved_and_pickled_whole(networks, tmp_path):
     assert networks[0] != networks[-1]
 
 
-@pytest.mark.parametrize("name", ["Network.json", "Network.pickle"])
-def test_a_stored_network_opens_and_evolves_on(name):
-    file, rows = STORED / name, pd.read_csv(STORED / "Network.csv")
-    stored = skevo.load(file) if file.suffix == ".json" else pickle.loads(file.read_bytes())
-    assert_allclose(stored(rows[["x0", "x1", "x2"]]), rows[["y0", "y1"]], rtol=1e-12)
-    later = evolve(Waves(), NEAT(), population=[stored] * 30, generations=8, random_state=0)
-    assert later.fitness < Waves().fitness(stored)
+@pytest.mark.parametrize(
+    "stored", ["format_4/Network.json", "format_4/Network.pickle"], indirect=True
+)
+def test_a_stored_network_opens_and_evolves_on(stored):
+    network, rows = stored.model, stored.rows
+    assert_allclose(network(rows[["x0", "x1", "x2"]]), rows[["y0", "y1"]], rtol=1e-12)
+    later = evolve(Waves(), NEAT(), population=[network] * 30, generations=8, random_state=0)
+    assert later.fitness < Waves().fitness(network)
 
 
 @pytest.mark.parametrize(

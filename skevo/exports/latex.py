@@ -77,7 +77,8 @@ def _number(value: float) -> tuple[str, int]:
 
 def _feature(feature: Feature) -> str:
     if feature.is_indicator:
-        category = str(feature.arguments[0]).removesuffix(".0")
+        value = feature.arguments[0]
+        category = value if isinstance(value, str) else str(value).removesuffix(".0")
         return rf"\left[{_upright(feature.subject)} = {_upright(category)}\right]"
     return _upright(feature.label)
 

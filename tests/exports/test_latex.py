@@ -7,6 +7,7 @@ import pytest
 from skevo import PORTSRegressor
 from skevo.exports.latex import to_latex
 from skevo.formulas.definitions import define
+from skevo.formulas.formula import variable
 from skevo.formulas.functions import BUILT_IN
 from skevo.formulas.parsing import Parser
 from skevo.tables.features import Feature
@@ -35,6 +36,12 @@ def latex(text):
 )
 def test_brackets_and_names(text, expected):
     assert latex(text) == expected.replace("A", r"\mathrm{a}").replace("B", r"\mathrm{b}")
+
+
+@pytest.mark.parametrize(("category", "shown"), [("v1.0", "v1.0"), (-999.0, "999"), (3, "3")])
+def test_only_a_number_loses_its_point_and_zero(category, shown):
+    text = to_latex(variable(0), [Feature("indicator", "a", (category,))])
+    assert text.endswith(shown + r"}\right]")
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="It needs LaTeX.")

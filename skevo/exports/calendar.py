@@ -46,12 +46,10 @@ class Calendar:
 
     def __init__(self, language: Language, position: int) -> None:
         self._language, self._column = language, language.table.columns[position]
-        is_date = self._column.holds == "dates"
-        self._given = (
-            language.date(position)
-            if is_date
-            else {"instant": language.leaf(language.cell(position))}
-        )
+        if self._column.holds == "dates":
+            self._given = language.date(position)
+        else:
+            self._given = {"instant": language.leaf(language.cell(position))}
         self._steps: dict[str, Formula] = {}
 
     def part(self, part: Part | None) -> Formula:
@@ -66,9 +64,9 @@ class Calendar:
     def _quantity(self, name: str) -> Formula:
         if name not in self._steps:
             formula = self._given.get(name) or self._derived(name)
-            self._steps[name] = (
-                self._language.reusable_leaf(formula) if formula.operands else formula
-            )
+            if formula.operands:
+                formula = self._language.reusable_leaf(formula)
+            self._steps[name] = formula
         return self._steps[name]
 
     def _derived(self, name: str) -> Formula:

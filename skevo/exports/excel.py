@@ -32,8 +32,8 @@ _GUARDS: dict[Hazard, str] = {
     "inverse_power": f"IF({{0}}=0,{_HUGE},{{0}}^{{1}})",
     "exp": f"IF({{0}}>{LARGEST_EXPONENT},{_HUGE},EXP({{0}}))",
 }
-# Excel has no 0^0, takes odd roots of negative numbers, and may refuse a power that underflows,
-# as none does whose logarithm is within 708 of 0.
+# Excel has no 0^0, takes odd roots of negative numbers, and may refuse a power that underflows.
+# A power neither underflows nor overflows if its logarithm is within 708 of 0.
 _POWER = (
     "IF({0}=0,IF({1}<0,POLE,1-SIGN({1})),IF(AND({0}<0,{1}<>INT({1})),NA(),"
     "IF(ABS({1}*LN(ABS({0})))<708,{0}^{1},IF({1}*LN(ABS({0}))<0,0,SIGN({0})^{1}*POLE))))"

@@ -35,18 +35,16 @@ def to_latex(formula: Formula, features: Sequence[Feature]) -> str:
             case Formula("number", _, value):
                 return _number(value)
             case Formula("add" | "sub" as operator, (left, right)):
-                return (
-                    f"{write(left)} {'+' if operator == 'add' else '-'} {write(right, _PRODUCT)}",
-                    _SUM,
-                )
+                sign = "+" if operator == "add" else "-"
+                return f"{write(left)} {sign} {write(right, _PRODUCT)}", _SUM
             case Formula("neg", (operand,)):
                 return f"-{write(operand, _PRODUCT)}", _PRODUCT
             case Formula("mul", (left, right)):
-                first, second = typeset(left), write(right, _PRODUCT)
+                first, level = typeset(left)
+                first = _bracketed(first) if level == _SUM else first
+                second = write(right, _PRODUCT)
                 mark = r" \cdot " if re.match(r"\{*\d|\\frac", second) else r"\,"
-                return (
-                    _bracketed(first[0]) if first[1] == _SUM else first[0]
-                ) + mark + second, _PRODUCT
+                return first + mark + second, _PRODUCT
             case Formula("div", (left, right)):
                 return rf"\frac{{{write(left)}}}{{{write(right)}}}", _POWER
             case Formula("pow", (base, exponent)):
@@ -70,9 +68,9 @@ def _number(value: float) -> tuple[str, int]:
     if abs(value) == math.pi:
         return r"\pi" if value > 0 else r"-\pi", _ATOM
     mantissa, _, exponent = number_text(value, ALL_DIGITS).partition("e")
-    return (
-        (rf"{mantissa} \cdot 10^{{{int(exponent)}}}", _PRODUCT) if exponent else (mantissa, _ATOM)
-    )
+    if exponent:
+        return rf"{mantissa} \cdot 10^{{{int(exponent)}}}", _PRODUCT
+    return mantissa, _ATOM
 
 
 def _feature(feature: Feature) -> str:

@@ -52,9 +52,9 @@ def to_sympy(formula: Formula, inputs: Mapping[int, sympy.Expr]) -> sympy.Expr:
             right = right if part.operator == "add" else _product(sympy.S.NegativeOne, right)
             # A sum that ends in a number, such as x - 1e9, keeps its bracket and so its digits.
             terms = [left] if not left.is_Add or left.args[-1].is_Number else left.args
-            return (
-                node_sum([*terms, right]) if is_node else sympy.Add(*terms, right, evaluate=False)
-            )
+            if is_node:
+                return node_sum([*terms, right])
+            return sympy.Add(*terms, right, evaluate=False)
         if part.operator in ("mul", "div"):
             left, right = operands
             inverse = right if part.operator == "mul" else sympy.Pow(right, -1, evaluate=False)

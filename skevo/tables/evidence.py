@@ -49,7 +49,8 @@ def _repeats_and_chance(
 ) -> tuple[Doubles, float]:
     """Give how often each row was observed, and the share of the repeats that chance explains."""
     columns, y, repeats = list(rows.columns.values()), rows.y, rows.repeats
-    given, chance, heaviest = repeats, 0.0, rows.weight.max() * rows.weight_unit
+    heaviest = rows.weight.max() * rows.weight_unit
+    given, chance = repeats, 0.0
     if are_labels and not columns:
         columns = [np.zeros(len(y))]
     if columns and (repeats.max() > 1 or heaviest > 1):

@@ -199,7 +199,8 @@ def _novelty_test() -> Callable[[Feature, Parsed], bool]:
 
 def _warn_of_text(table: Table, parsed: list[Parsed]) -> None:
     """Warn once of all text that is left out, and once of categories that may be misspelt."""
-    ignored, left_out, variants = table.ignored, [], []
+    ignored = set(table.ignored)
+    left_out, variants = [], []
     for column, cells in zip(table.columns, parsed, strict=True):
         if isinstance(cells, Categories) and column in ignored:
             left_out.append(column.name)

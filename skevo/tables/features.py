@@ -191,9 +191,11 @@ def _read_category(value: Any) -> Category:
     return value
 
 
-def _read_categories(state: State, key: str, least: int = 0, most: float = np.inf) -> Any:
+def _read_categories(
+    state: State, key: str, least: int = 0, most: float = np.inf
+) -> tuple[Category, ...]:
     categories = tuple(map(_read_category, read(state, key, list)))
-    require(least <= len(categories) <= most, "no category")
+    require(least <= len(categories) <= most, f"a feature has {len(categories)} categories")
     return categories
 
 

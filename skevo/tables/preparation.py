@@ -43,7 +43,8 @@ class EncodedRows(NamedTuple):
     def key(self) -> NDArray[np.uint64]:
         """A hash of each row: a polynomial of its target and its cells, scrambled."""
         power = np.uint64(pow(_KEY_MULTIPLIER, len(self.columns), 2**64))
-        return scramble(_bits(self.table.target, self.y).astype(np.uint64) * power + self.cell_hash)  # type: ignore[arg-type, return-value]
+        polynomial = _bits(self.table.target, self.y).astype(np.uint64) * power + self.cell_hash
+        return scramble(polynomial)  # type: ignore[arg-type, return-value]
 
     def distinct(self, among: NDArray[np.intp]) -> Self:
         """Sort some rows by their key, and merge those with the same cells and target."""
@@ -72,7 +73,8 @@ def read_rows(
     given = read_weights(sample_weight, frame.n_rows)
     # Scaling by a power of two loses no digit, and keeps sums of weights from overflowing.
     exponent = np.frexp(given.max())[1]
-    weight, unit = np.ldexp(given, -exponent), 2.0 ** np.clip(exponent, -100, 100)
+    weight = np.ldexp(given, -exponent)
+    unit = 2.0 ** np.clip(exponent, -100, 100)
     used = slice(None) if weight.all() else weight > 0
     y, weight = y[used], weight[used]
     if table is None:
@@ -82,8 +84,8 @@ def read_rows(
         del found
     else:
         columns = {name: take(_reread(table, frame, name), used) for name in table.positions}
-    # Encoding comes after merging, which may leave far fewer rows.
-    no_features, hashes = np.empty((0, len(y))), _hash_cells(table, columns, len(y))
+    hashes = _hash_cells(table, columns, len(y))
+    no_features = np.empty((0, len(y)))  # They are encoded after merging, which may save many rows.
     rows = EncodedRows(table, columns, no_features, y, weight, unit, np.ones(len(y)), hashes)
     del columns
     rows = rows.distinct(np.arange(len(y)))

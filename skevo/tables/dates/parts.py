@@ -16,7 +16,8 @@ from skevo.tables.dates import time_encoders
 from skevo.tables.dates.times import Times
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
-WEEK, MONTH, YEAR = 7 * DAY, 365.25 * DAY / 12, 365.25 * DAY
+WEEK, YEAR = 7 * DAY, 365.25 * DAY
+MONTH = YEAR / 12
 UNITS = {"years": YEAR, "days": DAY, "hours": HOUR, "minutes": MINUTE, "seconds": 1.0}
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

@@ -130,6 +130,7 @@ def test_format_4_opens_whole_and_continues(stored):
     assert model.predict(stored.X).tolist() == stored.predictions.tolist()
     assert_allclose(model.predict_proba(stored.X)[:, 0], first, rtol=1e-10)
     assert model.ignored_columns_ == ["id"] and "const char *id_" in model.to_source("c")
+    assert len(model.history_) == 8
     check_that_it_continues(stored)
 
 

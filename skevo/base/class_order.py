@@ -21,10 +21,8 @@ _FEATURES_CONSULTED = 200
 def order_classes(table: Table, rows: TrainingRows, n_classes: int) -> tuple[int, ...]:
     """Order the classes whose codes are the target. Any without a row come first."""
     present = np.unique(rows.y).astype(int).tolist()
-    order, sample = (
-        [code for code in range(n_classes) if code not in present],
-        rows.head(_ROWS_CONSULTED),
-    )
+    order = [code for code in range(n_classes) if code not in present]
+    sample = rows.head(_ROWS_CONSULTED)
     plain = [at for at, feature in enumerate(table.features) if not feature.is_effect]
     while len(present) > 2 and len(left := np.flatnonzero(np.isin(sample.y, present))):
         order.append(present.pop(int(_explained(sample.take(left), plain, present).argmax())))

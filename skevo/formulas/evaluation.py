@@ -51,6 +51,7 @@ def _template(value: str, special: str) -> str:
     return template_of(value, lambda f: f"np.{f}" if hasattr(np, f) else special.format(f))
 
 
+@lru_cache(maxsize=256)
 def to_function(formula: Formula) -> Callable[[Any, Any], Doubles]:
     """Compile `function(x, numbers)`, which takes `x[i]` for variable i, and any numbers.
 

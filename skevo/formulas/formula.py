@@ -32,7 +32,10 @@ class Formula(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(1 for _ in self.walk())
+        parts = [self]
+        for part in parts:  # This is several times faster than `walk`.
+            parts += part.operands
+        return len(parts)
 
     @property
     def depth(self) -> int:

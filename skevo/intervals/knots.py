@@ -8,7 +8,7 @@ from skevo.storage.state import State, read_array, require
 
 def find_knots(values: Doubles, shares: Doubles) -> Doubles:
     """Place a knot at each of these quantiles, unless one is there already."""
-    return np.unique(np.quantile(values, shares, method="nearest"))
+    return np.unique(np.sort(values)[np.rint(shares * (len(values) - 1)).astype(int)])
 
 
 def hat_functions(values: Doubles, knots: Doubles) -> Doubles:

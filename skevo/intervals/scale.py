@@ -1,7 +1,7 @@
 """How the size of the errors varies: with the inferred noise, times a factor for some variables."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -80,6 +80,16 @@ def fit_scale(errors: Errors, noise: Noise, features: Sequence[int]) -> ErrorSca
     return ErrorScale(noise, _FactorFit(errors, sizes).select(features))
 
 
+class _Candidate(NamedTuple):
+    """A factor in the making."""
+
+    factor: Factor
+    hats: Doubles  # These are its knots' hat functions, by (knot, row).
+    weighted_hats: Doubles  # These are the same, times the rows' weights.
+    masses: Doubles  # Each knot rests on so many rows, with those of the prior.
+    inverse_information: Doubles
+
+
 class _FactorFit:
     """Forward selection and backfitting of a log-additive model of the errors' sizes."""
 
@@ -87,28 +97,29 @@ class _FactorFit:
         self._errors, self._sizes = errors, sizes
         weight = errors.rows.weight
         n_rows = effective_size(weight, errors.rows)
-        self._weight = weight * (n_rows / weight.sum())
-        self._shares = np.linspace(0, 1, max(2, round(_KNOTS_PER_CUBE_ROOT * n_rows ** (1 / 3))))
+        self._row_shares = weight / weight.sum()
+        self._weight = n_rows * self._row_shares
+        self._levels = np.linspace(0, 1, max(2, round(_KNOTS_PER_CUBE_ROOT * n_rows ** (1 / 3))))
         self._rescale(np.zeros(1))
 
     def select(self, features: Sequence[int]) -> list[Factor]:
         # The luckiest of so many variables gains this much deviance by chance.
         luck, variables = 2 * math.log(1 + len(features)), [None, *self._screened(features)]
-        chosen: list[tuple[Factor, Doubles]] = []
+        chosen: list[_Candidate] = []
         if len(variables) > _MOST_CANDIDATES:
-            gains = [self._gain(self._candidate(each)[1]) for each in variables]
+            gains = self._gains(map(self._candidate, variables))
             variables = [variables[at] for at in np.argsort(gains)[-_MOST_CANDIDATES:]]
         candidates = list(map(self._candidate, variables))
         while candidates and len(chosen) < _MOST_FACTORS:
-            gains = [self._gain(hats) for _, hats in candidates]
+            gains = self._gains(candidates)
             if not max(gains) > luck:
                 break
             chosen.append(candidates.pop(int(np.argmax(gains))))
             for _ in range(_SWEEPS):
-                self._step(*chosen[-1])
+                self._step(chosen[-1])
         for candidate in chosen * _SWEEPS:
-            self._step(*candidate)
-        return [factor for factor, _ in chosen]
+            self._step(candidate)
+        return [each.factor for each in chosen]
 
     def _screened(self, features: Sequence[int]) -> Sequence[int]:
         """Keep the features whose values, or distances from the mean, best follow the sizes."""
@@ -121,31 +132,36 @@ class _FactorFit:
             values, strength = np.abs(values), np.fmax(strength, np.abs(scores))
         return [features[at] for at in np.argsort(strength)[-_MOST_SCREENED:]]
 
-    def _candidate(self, feature: int | None) -> tuple[Factor, Doubles]:
-        """Give a factor of 1, and its hat functions."""
+    def _candidate(self, feature: int | None) -> _Candidate:
+        """Start from a factor of 1."""
         values = self._errors.predictions if feature is None else self._errors.rows.X[feature]
-        knots = find_knots(values, self._shares)
-        return Factor(feature, knots, np.zeros_like(knots)), hat_functions(values, knots)
-
-    def _gain(self, hats: Doubles) -> float:
-        """Estimate the deviance that a factor would gain, less its cost, by a score test."""
+        knots = find_knots(values, self._levels)
+        hats = hat_functions(values, knots)
         weighted = hats * self._weight
         information = weighted @ hats.T + _PRIOR_ROWS * np.eye(len(hats))
-        score = weighted @ self._excess
-        gain = score @ np.linalg.solve(information, score) / self._variance
-        return float(gain - _COST_PER_KNOT * (len(hats) - 1)) if len(hats) > 1 else -math.inf
+        factor, masses = Factor(feature, knots, np.zeros_like(knots)), information.sum(axis=1)
+        return _Candidate(factor, hats, weighted, masses, np.linalg.inv(information))
 
-    def _step(self, factor: Factor, hats: Doubles) -> None:
+    def _gains(self, candidates: Iterable[_Candidate]) -> list[float]:
+        """Estimate the deviance that each factor would gain, less its cost, by a score test."""
+        variance, gains = self._excess**2 @ self._row_shares or math.inf, []
+        for each in candidates:
+            score, n_free = each.weighted_hats @ self._excess, len(each.hats) - 1
+            gain = float(score @ each.inverse_information @ score / variance)
+            gains.append(gain - _COST_PER_KNOT * n_free if n_free else -math.inf)
+        return gains
+
+    def _step(self, candidate: _Candidate) -> None:
         """Move each knot toward the mean size of the errors around it."""
-        mass, prior = hats @ self._weight + _PRIOR_ROWS, _PRIOR_ROWS * np.expm1(-factor.logs)
-        step = np.log1p((hats @ (self._weight * self._excess) + prior) / mass)
-        factor.logs[:] += step
-        self._rescale(step @ hats)
+        logs = candidate.factor.logs
+        pulls = candidate.weighted_hats @ self._excess + _PRIOR_ROWS * np.expm1(-logs)
+        step = np.log1p(pulls / candidate.masses)
+        logs += step
+        self._rescale(step @ candidate.hats)
 
     def _rescale(self, logs: Doubles) -> None:
         """Divide the sizes by a factor, and note how far each then exceeds the usual one."""
         self._sizes = sizes = self._sizes * np.exp(-logs)
         for _ in range(2):
-            sizes = np.minimum(sizes / np.average(sizes, weights=self._weight), _LARGEST_SIZE)
-        self._excess = sizes / np.average(sizes, weights=self._weight) - 1
-        self._variance = np.average(self._excess**2, weights=self._weight) or math.inf
+            sizes = np.minimum(sizes / (sizes @ self._row_shares), _LARGEST_SIZE)
+        self._excess = sizes / (sizes @ self._row_shares) - 1

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.blas import dnrm2
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -21,3 +22,8 @@ def aligned_zeros(*shape: int) -> Floats:
     zeros = aligned_empty(*shape)
     zeros.fill(0)
     return zeros
+
+
+def norm(values: Doubles) -> np.float64:
+    """Give a vector's length, free of overflow."""
+    return np.float64(dnrm2(values))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skevo.kernels.arrays import Doubles
+from skevo.kernels.arrays import Doubles, norm
 
 # These costs, in deviance, are rules of thumb: about what BIC charges for a choice or a parameter.
 _PROPORTIONAL_COST = 3.0
@@ -85,10 +85,8 @@ class Noise:
     def unexplained(self, y: Doubles, predictions: Doubles, weight: Doubles) -> float:
         """Give the share of the variance that is left, with the rows weighted by this noise."""
         weight = self.row_weights(y, predictions, weight)
-        left, whole = (
-            np.hypot.reduce(np.sqrt(weight) * (y - fit))
-            for fit in (predictions, np.mean(weight * y))
-        )
+        root = np.sqrt(weight)
+        left, whole = norm(root * (y - predictions)), norm(root * (y - np.mean(weight * y)))
         return float((left / whole) ** 2) if whole else 0.0
 
     def __str__(self) -> str:
@@ -121,6 +119,7 @@ class NoiseInference:
     def __init__(self, y: Doubles, weight: Doubles, n_observations: float, varies: bool) -> None:
         self._y, self._root_weight = y, np.sqrt(weight)
         self._n, self._varies = n_observations, varies
+        self._signal = np.abs(y - np.median(y))
         magnitudes = np.abs(y[y != 0]) if y.any() else np.ones(1)
         own_rounding = _ROUNDING_OF_VARIATION * np.maximum(abs(y), magnitudes.min())
         self._rounding = np.minimum(rounding_errors(y), own_rounding)
@@ -141,9 +140,9 @@ class NoiseInference:
         base = 2 * self._n * np.log(shapes).mean(axis=1) + self._costs[: len(sizes)]
         variances = squares.mean(axis=1)
         deviances = base + self._n * (np.log(2 * np.pi * variances) + 1)
-        best = int(np.nanargmin(np.nan_to_num(deviances, nan=np.inf)))
+        best = _lowest(deviances)
         options = [(deviances[best], best, variances[best], math.inf)]
-        if self._varies and sizes[best].max() > _OUTLYING * np.median(sizes[best]):
+        if self._varies and sizes[best].max() > _OUTLYING * _medians(sizes[best]):
             options += self._heavy_tailed(squares, base, np.sign(residuals) * sizes, shapes)
         deviance, best, variance, freedom = min(options)
         scale = math.sqrt(variance)
@@ -157,9 +156,9 @@ class NoiseInference:
         self, squares: Doubles, base: Doubles, signed: Doubles, shapes: Doubles
     ) -> list[tuple[float, int, float, float]]:
         """Fit Student's t under each shape, by expectation-maximisation."""
-        options, core = [], np.median(squares, axis=1, keepdims=True)
+        options, core = [], _medians(squares)[:, None]
         bias = np.abs(signed.mean(axis=1)) / signed.std(axis=1) * math.sqrt(self._n)
-        signal = np.median(np.abs(self._y - np.median(self._y)) / shapes, axis=1)
+        signal = _medians(self._signal / shapes)
         signal[1:] = np.minimum(signal[1:], 1.0)
         is_allowed = (bias < _LARGEST_BIAS) & (np.sqrt(core[:, 0]) < _LARGEST_CORE * signal)
         for freedom in _DEGREES_OF_FREEDOM if is_allowed.any() else ():
@@ -171,6 +170,16 @@ class NoiseInference:
             each = (freedom + 1) * np.log1p(squares / (freedom * variances)).mean(axis=1)
             each += np.log(np.pi * freedom * variances[:, 0]) + 2 * constant
             deviances = np.where(is_allowed, base + self._n * each + _HEAVY_TAIL_COST, np.inf)
-            best = int(np.nan_to_num(deviances, nan=np.inf).argmin())
+            best = _lowest(deviances)
             options.append((deviances[best], best, variances[best, 0], freedom))
         return options
+
+
+def _lowest(deviances: Doubles) -> int:
+    return int(np.fmin(deviances, np.inf).argmin())
+
+
+def _medians(values: Doubles) -> Doubles:
+    """Give the medians along the last axis. NumPy sorts several times faster than it finds them."""
+    ordered, n = np.sort(values), values.shape[-1]
+    return (ordered[..., (n - 1) // 2] + ordered[..., n // 2]) / 2

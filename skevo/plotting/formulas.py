@@ -65,10 +65,8 @@ def _as_tree(model: TreeEstimator) -> Tree:
             return Tree(f"{part.value:.15g}")
         if part.operator == "sub":
             part = call("add", part.operands[0], negated(part.operands[1]))
-        sign, (first, *others) = (
-            _SIGNS.get(part.operator, part.operator),
-            map(convert, part.operands),
-        )
+        sign = _SIGNS.get(part.operator, part.operator)
+        first, *others = map(convert, part.operands)
         is_run = part.operator in ("add", "mul") and first.symbol == sign and first.children
         return Tree(sign, (*(first.children if is_run else [first]), *others))
 

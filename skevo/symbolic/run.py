@@ -16,6 +16,7 @@ from skevo.losses.yardstick import Yardstick, excess_errors
 from skevo.storage.state import State, read_list
 from skevo.symbolic.constraints.admissibility import Constraints
 from skevo.symbolic.model.front import Front
+from skevo.symbolic.model.reports import front_of
 from skevo.symbolic.polishing.polisher import NEARLY_EXACT, Polisher
 from skevo.symbolic.selection.finishing import HURRIED_ROWS, Finish
 from skevo.symbolic.settings import TreeSettings
@@ -89,8 +90,7 @@ class FormulaRun:
 
     def resume(self, previous: Fitted, population: State) -> None:
         """Go on from an earlier fit. Its trees are scored anew, as the rows may be others."""
-        front = previous.model
-        assert isinstance(front, Front)
+        front = front_of(previous)
         share = self._yardstick.unexplained(front.entry.formula, self._rows.as_predicted())
         are_same_rows = math.isclose(self._yardstick.in_units(share), front.entry.loss)
         if are_same_rows:

@@ -83,11 +83,8 @@ def _bound(steps: Steps, boxes: Doubles, known: Doubles, ends: Doubles) -> None:
     for box in range(len(boxes)):
         low = high = 0.0
         for index in range(len(steps)):
-            symbol, left, right = (
-                steps[index]["symbol"],
-                steps[index]["left"],
-                steps[index]["right"],
-            )
+            step = steps[index]
+            symbol, left, right = step["symbol"], step["left"], step["right"]
             if symbol < CONSTANT:
                 first, second = (known[left, 0], known[left, 1]), (known[right, 0], known[right, 1])
                 low, high = image(symbol, first, second)

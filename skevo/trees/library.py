@@ -57,11 +57,8 @@ def _routines(function: Function) -> list[Steps]:
 def run_routine(
     symbol: int, routine: int, target: Block, left: Block, right: Block, library: Library
 ) -> None:
-    steps, registers, index = (
-        library.routines[symbol - FIRST_DEFINED, routine],
-        library.registers,
-        0,
-    )
+    steps = library.routines[symbol - FIRST_DEFINED, routine]
+    registers, index = library.registers, 0
     while steps[index]["symbol"] != END:
         step = steps[index]
         result = target if steps[index + 1]["symbol"] == END else registers[index, : len(target)]

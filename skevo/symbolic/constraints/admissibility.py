@@ -42,8 +42,11 @@ class Constraints:
     def admit(self, formula: Formula, unexplained: float) -> bool:
         """Tell whether it has no fault, and no pole that its fit is too poor to vouch for."""
         is_doubted = self.settings.least_squares and unexplained >= CONVINCING
-        has_pole = is_doubted and np.isnan(formula_range(formula, self._box)).any()
-        return not has_pole and self.fault(formula) is None
+        return not (is_doubted and self.has_pole(formula)) and self.fault(formula) is None
+
+    def has_pole(self, formula: Formula) -> bool:
+        """Tell whether it may be undefined somewhere near the training rows."""
+        return bool(np.isnan(formula_range(formula, self._box)).any())
 
     def has_room_for(self, formula: Formula) -> bool:
         limits = Limits(self.settings.max_size, self.settings.max_depth, ANY_WIDTH)

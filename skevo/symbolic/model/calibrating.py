@@ -36,10 +36,8 @@ class Calibrator:
         self, formula: Formula, noise: Noise, n_constants: int, is_given: bool
     ) -> Calibration:
         """Inflate the residuals by the mean leverage, as generalised cross-validation does."""
-        sample, luck = (
-            self._sample,
-            0.0 if is_given else _OBSERVATIONS_PER_NODE * (formula.size - 1),
-        )
+        sample = self._sample
+        luck = 0.0 if is_given else _OBSERVATIONS_PER_NODE * (formula.size - 1)
         n_used = max(n_constants + luck, 1.0)  # Even a formula with no constant was chosen.
         inflation = 1 / max(1 - n_used / self._n_observations, 1 / _MOST_INFLATION)
         # With hardly a row to spare, a close fit says nothing.

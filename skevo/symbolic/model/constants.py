@@ -114,15 +114,13 @@ def _under_loss(fit: CurveFit, residuals: Doubles, n: float) -> tuple[Doubles, D
     step = _SMALL_STEP if loss.has_known_noise else step  # Its residuals are never small.
     above, own, below = (loss.values(residuals + each, rows.y) for each in (step, 0.0, -step))
     curvature = np.nan_to_num((above - 2 * own + below) / (2 * step**2))
-    if (
-        loss.has_known_noise
-    ):  # The square's expected value also holds where the classes are separable.
+    if loss.has_known_noise:
+        # The square's expected value also holds where the classes are separable.
         return rows.weight * curvature.clip(0), rows.weight**2 * curvature.clip(0)
     if loss.degree == 1:  # At a cusp, the slope would have no bound.
         residuals = np.copysign(np.maximum(np.abs(residuals), step), residuals)
     # Where a robust loss bends back, all rows share the loss of curvature.
     positive = np.maximum(curvature, 0.0)
     positive *= max(rows.weight @ curvature, 0.0) / (rows.weight @ positive or 1.0)
-    return rows.weight * positive, np.square(
-        rows.weight * np.nan_to_num(loss.slopes(residuals, rows.y))
-    )
+    slopes = np.nan_to_num(loss.slopes(residuals, rows.y))
+    return rows.weight * positive, np.square(rows.weight * slopes)

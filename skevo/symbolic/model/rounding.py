@@ -7,7 +7,7 @@ import numpy as np
 from skevo.formulas.evaluation import to_function
 from skevo.formulas.formula import Formula
 from skevo.formulas.printing import ALL_DIGITS, round_number
-from skevo.kernels.arrays import Doubles
+from skevo.kernels.arrays import Doubles, norm
 from skevo.losses.noise import Noise
 from skevo.tables.rows import TrainingRows
 
@@ -33,7 +33,7 @@ def supported_digits(
     if is_exact := not unexplained > _EXACT:
         noise = Noise(1.0)
     root = np.sqrt(noise.row_weights(predictions, predictions, head.weight))
-    spread = np.hypot.reduce(root * (head.y - np.mean(root**2 * head.y))) / math.sqrt(len(root))
+    spread = norm(root * (head.y - np.mean(root**2 * head.y))) / math.sqrt(len(root))
     share = _STANDARD_ERRORS * np.sqrt(unexplained / rows.n_observations)
     tolerance = spread * np.clip(np.nan_to_num(share), _FINEST, _COARSEST)
 

@@ -23,11 +23,8 @@ def term_shares(entry: Entry, texts: Sequence[str], inputs: Doubles) -> pd.DataF
 
     core = without_bounds(entry.formula, [each.value for each in entry.constants])
     rounded = core.with_numbers(entry.rounded.numbers)  # The guards' numbers come last.
-    each, shown, is_defined = (
-        values(terms_of(core)),
-        terms_of(rounded),
-        np.isfinite(values([core])[0]),
-    )
+    each, shown = values(terms_of(core)), terms_of(rounded)
+    is_defined = np.isfinite(values([core])[0])
     if not np.isfinite(each[:, is_defined]).all():  # A factor is negative, so has no logarithm.
         each, shown = values([core]), [rounded]
     centred = each[:, is_defined] - each[:, is_defined].mean(axis=1, keepdims=True)

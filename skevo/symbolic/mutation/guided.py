@@ -89,10 +89,8 @@ def _write_piece(
     parent: Nodes, point: int, is_factor: bool, coefficient: float, joint: int, bench: Workbench
 ) -> int:
     """Write the parent's part with the product added, in prefix order, and count the nodes."""
-    piece, size = (
-        bench.piece,
-        _put(bench.piece, 0, MUL if is_factor else ADD if point else joint, 0.0),
-    )
+    piece = bench.piece
+    size = _put(piece, 0, MUL if is_factor else ADD if point else joint, 0.0)
     if not point and joint == MUL and uniform(bench.stream) < 0.25:
         size = _write_product(_put(piece, size, EXP, 0.0), bench)
     elif not point and joint == ADD:

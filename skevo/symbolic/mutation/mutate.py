@@ -18,12 +18,8 @@ _BORROWING = 0.3
 
 @kernel
 def mutate_children(offspring: Offspring, material: Material, bench: Workbench) -> None:
-    trees, parents, donors, stream = (
-        offspring.trees,
-        offspring.parents,
-        offspring.donors,
-        bench.stream,
-    )
+    trees, parents, donors = offspring.trees, offspring.parents, offspring.donors
+    stream = bench.stream
     for row in offspring.children:
         restart(stream, offspring.key, row)
         parent_row = lender_row = parents[below(stream, len(parents))]

@@ -89,10 +89,8 @@ class CurveFit:
         errors, residuals = self._unexplained(residuals), residuals.copy()
         active = np.flatnonzero(np.isfinite(errors) & free.any())
         damping, n_free = np.full(len(best), effort.damping), np.count_nonzero(free)
-        systems, scales = (
-            np.zeros((len(best), n_free + 1, n_free + 1)),
-            np.zeros_like(best[:, free]),
-        )
+        systems = np.zeros((len(best), n_free + 1, n_free + 1))
+        scales = np.zeros_like(best[:, free])
         moved, negligible = active, effort.negligible_gain / self.rows.n_observations
         for _ in range(effort.most_steps if len(active) else 0):
             if len(moved):

@@ -1,10 +1,11 @@
 """Which candidates may compete for the front: the constraints, and what only rows can show."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from skevo.formulas.formula import Formula
 from skevo.symbolic.constraints.admissibility import Constraints
+from skevo.symbolic.constraints.laws import CONVINCING
 from skevo.symbolic.criteria.description_length import has_alias
 from skevo.symbolic.selection.pareto import Selection
 
@@ -16,12 +17,10 @@ _UNFAITHFUL_DEVIANCE = 16.0
 
 
 class Admission:
-    """The user's `given` formulas need only be defined, and keep to the parameters."""
+    """The user's own formulas need only be defined, and keep to the parameters."""
 
-    def __init__(
-        self, constraints: Constraints, selection: Selection, given: Collection[Formula]
-    ) -> None:
-        self._constraints, self._selection, self._given = constraints, selection, given
+    def __init__(self, constraints: Constraints, selection: Selection) -> None:
+        self._constraints, self._selection = constraints, selection
         self._judge, self._as_predicted = selection.judge, selection.sample.as_predicted()
 
     def __call__(self, candidates: Iterable[Formula]) -> list[Formula]:
@@ -29,23 +28,23 @@ class Admission:
         return list(filter(self._admits, dict.fromkeys(map(self._constraints.mended, candidates))))
 
     def _admits(self, formula: Formula) -> bool:
-        judge, admit = self._judge, self._constraints.admit
-        if judge.error(formula) == math.inf:
+        if self._judge.error(formula) == math.inf or self._constraints.fault(formula):
             return False
-        if formula in self._given:
-            return not self._constraints.fault(formula)
-        # A close fit vouches for a pole, whether or not the rows are weighted by their noise.
-        is_within = admit(formula, judge.error(formula)) or admit(
-            formula, judge.unexplained(formula)
-        )
-        return is_within and self._is_sound(formula) and self._is_faithful(formula)
+        if formula in self._selection.given:
+            return True
+        return self._is_sound(formula) and self._is_faithful(formula)
 
     def _is_sound(self, formula: Formula) -> bool:
-        """Tell whether it does without an aliased wave, and without dividing by 0 on the way."""
+        """Tell whether it does without a doubtful pole, a division by 0 and an aliased wave."""
         if not self._constraints.settings.least_squares:
             return True
+        judge = self._judge
+        # A close fit vouches for a pole, whether or not the rows are weighted by their noise.
+        is_doubted = judge.error(formula) >= CONVINCING and self._constraints.has_pole(formula)
+        if is_doubted and judge.unexplained(formula) >= CONVINCING:
+            return False
         divisors = [part.operands[1] for part in formula.walk() if part.operator == "div"]
-        is_defined = all(self._judge.predictions(divisor).all() for divisor in divisors)
+        is_defined = all(judge.predictions(divisor).all() for divisor in divisors)
         return is_defined and not has_alias(formula, self._selection.sample.X)
 
     def _is_faithful(self, formula: Formula) -> bool:

@@ -53,18 +53,14 @@ class Finish:
         hard: Indices,
         seconds: float,
     ) -> None:
-        self._polisher, self._constraints, self._given, self._hard = (
-            polisher,
-            constraints,
-            given,
-            hard,
-        )
+        self._polisher, self._constraints = polisher, constraints
+        self._given, self._hard = given, hard
         self._rows, self._settings = polisher.rows, constraints.settings
         self._deadline = now() + max(seconds, GRACE_SECONDS)
         self._constant = constraints.mended(polisher.yardstick.constant)
         n_rows = HURRIED_ROWS if seconds < SHORT_TIME else _FINAL_ROWS
         self._selection = self._selection_on(stratified_sample(self._rows, n_rows, hard))
-        self._admitted = Admission(constraints, self._selection, given)
+        self._admitted = Admission(constraints, self._selection)
         self._polished: list[Formula] = []
 
     @property

@@ -15,7 +15,7 @@ import numpy as np
 from skevo.formulas.evaluation import evaluate
 from skevo.formulas.formula import Formula
 from skevo.formulas.terms import unguarded
-from skevo.kernels.arrays import Doubles
+from skevo.kernels.arrays import Doubles, norm
 from skevo.losses.noise import Noise, NoiseInference, rounding_errors
 from skevo.losses.yardstick import Yardstick
 from skevo.symbolic.constraints.laws import FEW_COLUMNS, MOST_NUMBERS, MOST_UNEXPLAINED
@@ -57,9 +57,10 @@ ROUNDING_SHARE = 1e-22
 class Judge:
     """Scores formulas on a sample of the `rows`. Lower scores are better.
 
-    The `given` formulas are the user's, so their forms were not found by luck. Four functions of a
+    The `given` formulas are the user's, so their forms were not found by luck. These functions of a
     formula remember their results: its `predictions`; its `error`, which is the unexplained share
-    under the user's loss; its `noise_and_deviance`; and its `length_score`, the law criterion.
+    under the user's loss; its `noise_and_deviance`; its `length_score`, the law criterion; and its
+    `lack_of_fit`.
     """
 
     def __init__(
@@ -72,10 +73,8 @@ class Judge:
     ) -> None:
         self._rows, self._sample, self._settings, self._given = rows, sample, settings, given
         self._yardstick = replace(yardstick, loss=yardstick.loss.for_search)
-        self._prior, self._rounding = (
-            Prior.for_formulas(rows, bool(settings.units)),
-            rounding_errors(sample.y),
-        )
+        self._prior = Prior.for_formulas(rows, bool(settings.units))
+        self._rounding = rounding_errors(sample.y)
         self._n = min(rows.n_observations, _MOST_OBSERVATIONS)
         self._infer = NoiseInference(sample.y, sample.weight, self._n, settings.infers_noise)
         with np.errstate(over="ignore"):
@@ -88,6 +87,7 @@ class Judge:
         self.noise_and_deviance = cache(self._noise_and_deviance)
         self._length = cache(self._measure_length)
         self.length_score = cache(self._length_score)
+        self.lack_of_fit = cache(self._lack_of_fit)
 
     def predictive_costs(self, errors: dict[Formula, float]) -> dict[Formula, float]:
         """Charge each formula for its size."""
@@ -123,7 +123,7 @@ class Judge:
         unexplained = (self._search_error if self._settings.parsimony else self.error)(formula)
         return misfit(Criterion(self._rows.n_observations, 0.0, ROUNDING_SHARE), unexplained)
 
-    def lack_of_fit(self, formula: Formula, predictor: Formula) -> float:
+    def _lack_of_fit(self, formula: Formula, predictor: Formula) -> float:
         """Give the deviance that the predictor shows to be missing, beyond what chance allows."""
         deviance, lower = (self.noise_and_deviance(each)[1] for each in (formula, predictor))
         gain = (deviance - lower) * self._rows.n_observations / self._n
@@ -134,10 +134,9 @@ class Judge:
 
     def _luck(self, formula: Formula, predictor: Formula) -> float:
         """Give the deviance that the predictor might gain by luck, if the formula were the law."""
-        extra_nodes = max(predictor.size - formula.size, 0)
-        luck = _ALLOWED_LACK_PER_NODE * extra_nodes + _SLACK * min(
-            1.0, 2 * formula.size / predictor.size
-        )
+        size, rival = formula.size, predictor.size
+        extra_nodes = max(rival - size, 0)
+        luck = _ALLOWED_LACK_PER_NODE * extra_nodes + _SLACK * min(1.0, 2 * size / rival)
         has_outliers = self.noise_and_deviance(formula)[0].degrees_of_freedom < math.inf
         if extra_nodes <= (_NODES_FOR_OUTLIERS if has_outliers else _FEW_NODES):
             return max(luck, self._length(predictor) - self._length(formula))
@@ -163,8 +162,8 @@ class Judge:
         # The predictor tells nothing about rows on which its own noise is far the larger.
         trust = 1 / (1 + (other_noise.deviations(other) / noise.deviations(own)) ** 2)
         residuals, step = root * (sample.y - own), root * trust * (other - own)
-        cosine = (residuals / np.hypot.reduce(residuals)) @ (step / np.hypot.reduce(step))
-        explained = np.clip(np.nan_to_num(cosine), 0.0, 0.999999) ** 2
+        cosine = float((residuals / norm(residuals)) @ (step / norm(step)))
+        explained = min(cosine, 0.999999) ** 2 if cosine > 0 else 0.0
         return -self._rows.n_observations * math.log(1 - explained)
 
     def _error(self, yardstick: Yardstick, formula: Formula) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from skevo.formulas.curve import Curve
 from skevo.formulas.formula import Formula
 from skevo.formulas.terms import unguarded
+from skevo.kernels.arrays import norm
 from skevo.kernels.clock import now
 from skevo.losses.noise import Noise
 from skevo.losses.yardstick import Yardstick
@@ -92,7 +93,7 @@ class Selection:
         noise, curve = self.judge.noise_and_deviance(formula)[0], self.curve_of(formula)
         if self.judge.is_exact(formula):  # What is left has no shape to speak of.
             residuals = self.sample.y - self.judge.predictions(formula)
-            noise = Noise(float(np.hypot.reduce(residuals)) / math.sqrt(len(residuals)))
+            noise = Noise(float(norm(residuals)) / math.sqrt(len(residuals)))
         n_measurements = self.sample.n_measurements
         errors = standard_errors(curve, rows, self.yardstick, noise, n_measurements)
         constants = list_constants(curve, errors, self.settings.units)

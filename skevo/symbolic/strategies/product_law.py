@@ -71,10 +71,8 @@ class ProductLawStrategy(LawStrategy):
         ]
         shape = reduce(partial(call, "mul"), factors, number(1))
         with np.errstate(all="ignore"):
-            ratios, sample = (
-                self.view.target(self.sample()) / evaluate(shape, inputs),
-                self.response(self.sample()),
-            )
+            ratios = self.view.target(self.sample()) / evaluate(shape, inputs)
+        sample = self.response(self.sample())
         is_defined = np.isfinite(ratios)
         ratio = (
             weighted_median(ratios[is_defined], sample.weight[is_defined])

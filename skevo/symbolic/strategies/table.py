@@ -190,11 +190,8 @@ class TableStrategy(LeastSquaresStrategy):
 
         A standing rests on a model of the noise, so it counts only under least squares.
         """
-        formula, rows, loss = (
-            self.best_formula(),
-            self.rows.head(self.search_rows),
-            self.settings.loss,
-        )
+        formula, loss = self.best_formula(), self.settings.loss
+        rows = self.rows.head(self.search_rows)
         error = Yardstick.of(rows, loss).unexplained(formula, rows)
         criterion = rows.n_observations * math.log(error + _FLOOR) + formula.size
         return self.standing.score if loss.is_least_squares else criterion, criterion

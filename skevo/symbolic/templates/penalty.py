@@ -30,10 +30,8 @@ def fit_monotonic(
 ) -> Curve | None:
     """Add rows whose residuals are wrong slopes, and weigh them more until the proof `holds`."""
     n, signs = len(rows.X), {at: sign for at, sign in trends.items() if at in curve.form.variables}
-    is_point, speeds = (
-        variable(n),
-        {feature: variable(n + 1 + at) for at, feature in enumerate(signs)},
-    )
+    is_point = variable(n)
+    speeds = {feature: variable(n + 1 + at) for at, feature in enumerate(signs)}
     slope = directional_derivative(curve.form.written_out(), speeds)
     level = yardstick.constant
     extended, span = _with_points(rows, signs, level.value), float(np.ptp(rows.y))

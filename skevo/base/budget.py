@@ -14,7 +14,7 @@ _FINISHING_SHARE, _LARGEST_SHARE = 0.05, 0.5
 # Each run after the first takes at least about so many seconds to finish.
 _FURTHER_RUN_SECONDS = 0.15
 # Workers report after about so many seconds, which bounds the work that Ctrl-C loses.
-_REPORT_SECONDS = 2.0
+_REPORT_SECONDS = 4.0
 # The first generations cost less than later ones, so a time holds for only so many more
 # generations than have been made.
 _FORESEEN_GENERATIONS = 25

@@ -90,24 +90,14 @@ class Archipelago:
         return 0.0 if len(self._islands) == 1 else 2 * _OFFER_SECONDS / _OFFERS_SHARE
 
     def advance(self, threads: Threads, most: int) -> History:
-        """The first generation is made here, so that no worker has to compile."""
-        active = [at for at, each in enumerate(self._islands) if not self._has_stopped(at)]
-        islands = [self._islands[at] for at in active]
-        if self._generation and min(self._workers.count, len(active)) > 1:
-            task = partial(_evolved_alone, min(most, self._epoch_end - self._generation))
-            results = self._workers.map(task, islands, self._rows)
-        else:
-            results = [(island, [_stepped(island, threads)]) for island in islands]
-        exact = [result for result in results if result[0].stop_reason == "exact_fit"]
-        winner, its_rows = min(exact, key=lambda result: len(result[1]), default=(None, []))
-        rows = []
-        for made in range(len(its_rows) or max(len(own) for _, own in results)):
-            for at, (island, own) in zip(active, results, strict=True):
-                self._islands[at], self._latest[at] = island, own[min(made, len(own) - 1)]
-            rows.append(self._merged_row())
-        if winner:  # The others may have run ahead on their workers, so they are dropped.
-            self._islands = [winner]
-        self._generation += len(rows)
+        histories = self._evolve(threads, most)
+        exact = [at for at in histories if self._islands[at].stop_reason == "exact_fit"]
+        n_made = max(map(len, histories.values()))
+        if exact:  # The others may have run ahead on their workers, so they are dropped.
+            first = min(exact, key=lambda at: len(histories[at]))
+            self._islands, n_made = [self._islands[first]], len(histories[first])
+        rows = [self._merged_row(histories, made) for made in range(n_made)]
+        self._generation += n_made
         self.n_evaluations = rows[-1]["n_evaluations"]
         if all(each.stop_reason for each in self._islands):
             self.stop_reason = self._islands[0].stop_reason
@@ -140,11 +130,25 @@ class Archipelago:
             return first
         return lambda: first() | {"other_islands": [write() for write in others]}
 
-    def _has_stopped(self, at: int) -> bool:
-        return at in self._latest and bool(self._islands[at].stop_reason)
+    def _evolve(self, threads: Threads, most: int) -> dict[int, History]:
+        """Advance the islands that have not stopped, and give their new rows by their places.
 
-    def _merged_row(self) -> dict[str, Any]:
+        The first generation is made here, so that no worker has to compile.
+        """
+        islands, is_first = self._islands, not self._generation
+        active = [at for at, each in enumerate(islands) if is_first or not each.stop_reason]
+        if is_first or min(self._workers.count, len(active)) == 1:
+            return {at: [_stepped(islands[at], threads)] for at in active}
+        task = partial(_evolved_alone, min(most, self._epoch_end - self._generation))
+        results = self._workers.map(task, [islands[at] for at in active], self._rows)
+        histories = {}
+        for at, result in zip(active, results, strict=True):
+            islands[at], histories[at] = result
+        return histories
+
+    def _merged_row(self, histories: dict[int, History], made: int) -> dict[str, Any]:
         """Give the lowest loss of any island, all their evaluations, and the means of the rest."""
+        self._latest |= {at: own[made] for at, own in histories.items() if made < len(own)}
         rows = list(self._latest.values())
         names = dict.fromkeys(name for row in rows for name in row)
         return {name: fmean(row[name] for row in rows if name in row) for name in names} | {

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -132,8 +133,10 @@ class FormulaRun:
         return {each.name: each.emigrants() for each in self._strategies}
 
     def welcome(self, emigrants: Sequence[dict[str, Emigrants]]) -> None:
+        """Give each strategy the trees of the island on which its like has done best."""
         for strategy in self._strategies:
-            strategy.welcome([each[strategy.name] for each in emigrants])
+            best = min((each[strategy.name] for each in emigrants), key=attrgetter("score"))
+            strategy.welcome(best.trees)
 
     def offers(self, seconds: float) -> list[Formula]:
         """List the formulas of its front, the best first."""

@@ -264,9 +264,9 @@ class LawStrategy(LeastSquaresStrategy):
     def emigrants(self) -> Emigrants:
         return super().emigrants()._replace(trees=self._best_trees())
 
-    def welcome(self, emigrants: Sequence[Emigrants]) -> None:
+    def welcome(self, trees: list[Nodes]) -> None:
         """Take them only as donors, since a population that they joined would copy their island."""
-        self._foreign = min(emigrants, key=attrgetter("score")).trees
+        self._foreign = trees
 
     def donors(self) -> list[Nodes]:
         return [tree for tree in self._library if len(tree) <= self.grammar.max_size]

@@ -5,7 +5,6 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
-from operator import attrgetter
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -92,9 +91,9 @@ class Strategy(Objective):
             (self.standing.score, self.evolution.record), self.archive.front()[-_EMIGRANTS:]
         )
 
-    def welcome(self, emigrants: Sequence[Emigrants]) -> None:
-        """Take in the trees of the best other island."""
-        self.evolution.immigrants = min(emigrants, key=attrgetter("score")).trees
+    def welcome(self, trees: list[Nodes]) -> None:
+        """Take in the trees of another island."""
+        self.evolution.immigrants = trees
 
     def own_loss(self) -> float | None:
         """Give the best tree's loss in the user's units, if its score already tells that."""

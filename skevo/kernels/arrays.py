@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg.blas import dnrm2
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -26,4 +26,4 @@ def aligned_zeros(*shape: int) -> Floats:
 
 def norm(values: Doubles) -> np.float64:
     """Give a vector's length, free of overflow."""
-    return np.float64(dnrm2(values))
+    return np.float64(scipy.linalg.norm(values, check_finite=False))

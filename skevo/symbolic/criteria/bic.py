@@ -13,6 +13,8 @@ NODES_PER_CONSTANT = 3.0
 _NODE_SHARE_OF_BIC = 0.09
 # A term of up to this size is an input or its logarithm, which was not found by luck.
 LINEAR_SIZE = 5
+# Below this share of the target's variance, what is left is float64's rounding error.
+ROUNDING_SHARE = 1e-22
 
 
 class Criterion(NamedTuple):

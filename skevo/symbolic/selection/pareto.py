@@ -1,8 +1,13 @@
-"""Model selection: take formulas, and give their Pareto front with one of them chosen."""
+"""Model selection: take formulas, and give their Pareto front with one of them chosen.
+
+The predictive criterion picks the formula that should predict best. The law criterion then decides
+among all formulas that show no lack of fit beside that predictor.
+"""
 
 import math
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -14,11 +19,14 @@ from skevo.kernels.arrays import norm
 from skevo.kernels.clock import now
 from skevo.losses.noise import Noise
 from skevo.losses.yardstick import Yardstick
+from skevo.symbolic.criteria.bic import ROUNDING_SHARE
+from skevo.symbolic.criteria.predictive import predictive_costs
 from skevo.symbolic.model.calibrating import Calibrator
 from skevo.symbolic.model.constants import list_constants, standard_errors
 from skevo.symbolic.model.front import Entry, Front
 from skevo.symbolic.model.rounding import supported_digits
-from skevo.symbolic.selection.judge import ROUNDING_SHARE, Judge
+from skevo.symbolic.selection.judge import Judge
+from skevo.symbolic.selection.lack_of_fit import lack_of_fit
 from skevo.symbolic.settings import TreeSettings
 from skevo.tables.rows import TrainingRows
 from skevo.tables.sampling import extreme_rows, stratified_sample
@@ -41,11 +49,14 @@ class Selection:
     given: Collection[Formula]
     fallback: Formula | None
     curve_of: Callable[[Formula], Curve]  # This tells which of a formula's numbers were fitted.
-    judge: Judge = field(init=False)
 
-    def __post_init__(self) -> None:
-        judge = Judge(self.rows, self.sample, self.yardstick, self.settings, self.given)
-        object.__setattr__(self, "judge", judge)
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.rows, self.sample, self.yardstick, self.settings, self.given)
+
+    @cached_property
+    def _lack_of_fit(self) -> Callable[[Formula, Formula], float]:
+        return cache(partial(lack_of_fit, self.judge))
 
     def ranked(self, candidates: Iterable[Formula]) -> dict[Formula, float]:
         """Give the formulas of the front with their criteria, the best first."""
@@ -108,7 +119,7 @@ class Selection:
     def _scores(self, errors: dict[Formula, float]) -> dict[Formula, float]:
         """Give the law criterion, but put a formula behind the chosen one by any lack of fit."""
         judge = self.judge
-        costs = judge.predictive_costs(errors)
+        costs = predictive_costs(errors, self.rows, self.settings, self.given)
         predictive = {each: judge.misfit(each) + costs[each] for each in errors}
         if self.settings.loss.is_for_labels:  # Labels are too coarse to show a law.
             return predictive
@@ -118,7 +129,7 @@ class Selection:
             return predictive
         lacks = {}
         for formula in sorted(scores, key=scores.__getitem__):
-            lack = judge.lack_of_fit(formula, predictor)
+            lack = self._lack_of_fit(formula, predictor)
             if formula == predictor or lack <= 0:
                 break
             lacks[formula] = lack

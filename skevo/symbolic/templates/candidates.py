@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -52,13 +53,7 @@ class Best(NamedTuple):
 class Candidates:
     """The fillings that are defined on a sample, and keep to the size, units and trends."""
 
-    def __init__(
-        self,
-        template: Template,
-        rows: TrainingRows,
-        settings: TreeSettings,
-        sample: TrainingRows | None = None,
-    ) -> None:
+    def __init__(self, template: Template, rows: TrainingRows, settings: TreeSettings) -> None:
         if (size := template.size_with(1)) > settings.max_size:
             raise ValueError(f"The template has {size} nodes, and max_size is {settings.max_size}.")
         if settings.units:
@@ -67,9 +62,7 @@ class Candidates:
         self.yardstick = Yardstick.of(rows, settings.loss)
         self.polisher = Polisher.of(rows, self.yardstick, settings)
         self._constraints = Constraints(settings, rows, _MOST_BOXES)
-        self.sample = sample or self.polisher.sample(extreme_rows(rows))
-        self._known: dict[Formula, _Candidate] = {}
-        self._selection = self._selection_on(self.sample)
+        self._start_on(self.polisher.sample(extreme_rows(rows)))
 
     def __len__(self) -> int:
         return len(self._known)
@@ -138,8 +131,8 @@ class Candidates:
         """
         if self.sample is self._rows:
             return self._selection.front(self._ranked(), deadline)
-        rows = stratified_sample(self._rows, n_rows, extreme_rows(self._rows))
-        final = Candidates(self._template, self._rows, self._settings, rows)
+        final = copy(self)
+        final._start_on(stratified_sample(self._rows, n_rows, extreme_rows(self._rows)))
         for index, filling in enumerate([start, *self.ranked()] if start else self.ranked()):
             is_due = index <= bool(start) or not len(final) or now() < deadline
             if is_due and not final.add(final.refit(filling), may_constrain=not len(final)):
@@ -174,9 +167,14 @@ class Candidates:
         least = min(deviances.values())
         return {next(each for each in deviances if deviances[each] <= least + _TIE): 0.0}
 
-    def _selection_on(self, sample: TrainingRows) -> Selection:
-        given, curve_of = () if self._template.parts else self._known, self._known_curve
-        return Selection(self._rows, sample, self.yardstick, self._settings, given, None, curve_of)
+    def _start_on(self, sample: TrainingRows) -> None:
+        """Begin with no candidates, and judge them on this sample."""
+        self.sample = sample
+        self._known: dict[Formula, _Candidate] = {}
+        given = () if self._template.parts else self._known
+        self._selection = Selection(
+            self._rows, sample, self.yardstick, self._settings, given, None, self._known_curve
+        )
 
     def _known_curve(self, formula: Formula) -> Curve:
         return self._known[formula].curve

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from skevo.symbolic.classifiers import PORTSClassifier, SGPClassifier
     from skevo.symbolic.regressors import PORTSRegressor, SGPRegressor
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 __all__ = [
     "NEATClassifier",
     "NEATRegressor",

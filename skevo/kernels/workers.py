@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from multiprocessing import active_children
 from typing import Any, Literal, TypeVar
 
 from joblib import Parallel, delayed
@@ -18,6 +19,9 @@ from skevo.kernels.interrupts import interrupt_allowed
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+# New processes were measured to make their first report within so many seconds.
+_STARTING_SECONDS = 4.0
 
 _CachedFunction = type(cache(print))
 
@@ -31,14 +35,22 @@ def streaming_parallel(n_jobs: int | None, **options: Any) -> Parallel:
 class Workers:
     """What `n_jobs` stands for under joblib's present back end, or else under the preferred one.
 
-    Threads are not counted, as `Threads` puts those to better use.
+    Threads are not counted, as `Threads` puts those to better use. Nor are processes that might
+    take all of `max_time` to start.
     """
 
-    def __init__(self, n_jobs: int | None, prefer: Literal["processes", "threads"]) -> None:
+    def __init__(
+        self,
+        n_jobs: int | None,
+        prefer: Literal["processes", "threads"],
+        max_time: float | None = None,
+    ) -> None:
         backend, configured = get_active_backend(prefer=prefer, verbose=0)
         if n_jobs is None:  # Within a worker, the loop that started it already fills the cores.
             n_jobs = 1 if _is_nested(backend) else configured or backend.default_n_jobs
         is_here = n_jobs == 1 or getattr(backend, "supports_sharedmem", False)
+        if max_time is not None and max_time < _STARTING_SECONDS:
+            is_here = is_here or not (_is_dask(backend) or active_children())
         self.count: int = 1 if is_here else backend.effective_n_jobs(n_jobs)
 
     def map(
@@ -56,9 +68,13 @@ class Workers:
             return [_unpacked(result, shared) for result in results]
 
 
+def _is_dask(backend: Any) -> bool:
+    return hasattr(backend, "client")
+
+
 def _is_nested(backend: Any) -> bool:
     """Dask's back end keeps no count of its nesting."""
-    if hasattr(backend, "client"):
+    if _is_dask(backend):
         from distributed import get_worker
 
         with suppress(ValueError):

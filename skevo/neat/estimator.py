@@ -155,7 +155,7 @@ default=("step", "bump", "relu")
             cells_per_row = n_outputs * settings.n_members * (len(rows.X) + 1) * count_fits(loss)
             n_rows = max(_CELLS_PER_SECOND * self.max_time / cells_per_row, _FEWEST_ROWS)
             settings = settings._replace(max_samples=int(min(settings.max_samples, n_rows)))
-        workers = Workers(self.n_jobs, prefer="threads")
+        workers = Workers(self.n_jobs, "threads", self.max_time)
         return Ensemble(rows, table.texts, settings, loss, seed, previous, workers)
 
     @staticmethod

@@ -1,5 +1,6 @@
 """What the tree estimators share: everything but their target and the way they recombine trees."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +24,13 @@ from skevo.losses.residual import SQUARED_ERROR
 from skevo.search.methods import Method
 from skevo.storage.state import State
 from skevo.symbolic.constraints.monotonic import check_trends, read_trends
-from skevo.symbolic.islands import BYTES_PER_ISLAND, MOST_ISLANDS, Archipelago, Island
+from skevo.symbolic.islands import (
+    BYTES_PER_ISLAND,
+    MOST_ISLANDS,
+    Archipelago,
+    Island,
+    start_islands,
+)
 from skevo.symbolic.model.front import Front
 from skevo.symbolic.model.reports import constants_table, formula_text, front_of, front_table
 from skevo.symbolic.model.term_shares import term_shares
@@ -273,8 +280,10 @@ class TreeEstimator(EvolutionaryEstimator):
             rows = complete_rows(template, table, rows)
             start = partial(TemplateRun, template, rows)
         settings = self._settings_for(rows, table)
-        workers = Workers(self.n_jobs if len(seeds) > 1 else 1, prefer="processes")
-        return Archipelago([start(settings, each) for each in seeds], rows, workers, previous)
+        seconds = math.inf if self.max_time is None else self.max_time / n_outputs
+        islands = start_islands(partial(start, settings), seeds, seconds)
+        workers = Workers(self.n_jobs if len(islands) > 1 else 1, "processes", self.max_time)
+        return Archipelago(islands, rows, workers, previous)
 
     def _start_search(
         self, rows: TrainingRows, table: Table, settings: TreeSettings, seed: int

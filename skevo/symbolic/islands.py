@@ -29,11 +29,15 @@ BYTES_PER_ISLAND = 30e6
 # The first epoch has so many generations. Each later one is twice as long as the last, up to the
 # limit, as news is frequent early on and a long search should seldom be held up.
 _FIRST_EPOCH, _LONGEST_EPOCH = 25, 200
+# Starting the islands may take this share of the time.
+_STARTING_SHARE = 0.25
 # An island takes about so many seconds to offer its formulas, and the offers get this share of the
 # time for finishing.
 _OFFER_SECONDS, _OFFERS_SHARE = 0.25, 0.7
 # The best island's offers make the front, and so many of each other's compete with them.
 _TAKEN_OFFERS = 4
+# Only the runner-up makes offers from further behind the best island than this, in deviance.
+_FAR_BEHIND = 150.0
 
 
 class Island(Protocol):
@@ -46,8 +50,8 @@ class Island(Protocol):
         """The trees scored in this call of `fit`."""
 
     @property
-    def standing(self) -> tuple[float, ...]:
-        """How good its best formula is, beside those of other islands. Lower is better."""
+    def standing(self) -> tuple[float, float]:
+        """Its best formula's criterion, in deviance, and then its loss. Lower is better."""
 
     def resume(self, previous: Fitted, population: State) -> None: ...
 
@@ -107,12 +111,13 @@ class Archipelago:
         return rows
 
     def finish(self, seconds: float) -> Front:
-        """Select among the offers of as many islands as there is time for, the best first."""
+        """Select among the offers of the leading islands, as many as there is time for."""
         islands = self._islands
         islands.sort(key=lambda each: each.standing)
         deadline, n_workers = now() + seconds, self._workers.count
         n_rounds = int(min(_OFFERS_SHARE * seconds / _OFFER_SECONDS, len(islands)))
-        asked = islands[: n_rounds * n_workers]
+        n_near = sum(each.standing[0] <= islands[0].standing[0] + _FAR_BEHIND for each in islands)
+        asked = islands[: min(n_rounds * n_workers, max(n_near, 2))]
         if len(asked) <= 1:
             return islands[0].finish(seconds)
         task = partial(_with_offers, _OFFERS_SHARE * seconds / math.ceil(len(asked) / n_workers))
@@ -161,6 +166,12 @@ class Archipelago:
             emigrants = [each.emigrants() for each in self._islands]
             for at, island in enumerate(self._islands):
                 island.welcome(emigrants[at + 1 :] + emigrants[:at])
+
+
+def start_islands(start: Callable[[int], Island], seeds: list[int], seconds: float) -> list[Island]:
+    """Start an island for each seed, or as many as leave most of the seconds for the search."""
+    deadline = now() + _STARTING_SHARE * seconds
+    return [start(seed) for at, seed in enumerate(seeds) if not at or now() < deadline]
 
 
 def _stepped(island: Island, threads: Threads) -> dict[str, Any]:

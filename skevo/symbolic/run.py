@@ -67,9 +67,9 @@ class FormulaRun:
         return sum(each.n_evaluations for each in self._strategies)
 
     @property
-    def standing(self) -> tuple[float, ...]:
-        is_inexact = self._last_generation == math.inf
-        return is_inexact, self._best_standing, self._best_loss
+    def standing(self) -> tuple[float, float]:
+        is_exact = self._last_generation < math.inf
+        return -math.inf if is_exact else self._best_standing, self._best_loss
 
     def start_from(self, formula: Formula) -> None:
         """Take a user's formula as a seed and, with its numbers refitted, as a candidate."""

@@ -1,5 +1,6 @@
 """Islands, and NEAT's members, give the same model on any workers, and keep to the controls."""
 
+import math
 import signal
 import time
 
@@ -11,6 +12,7 @@ from sklearn.base import clone
 import skevo
 from skevo import NEATClassifier, NEATRegressor, PORTSClassifier, PORTSRegressor, SGPRegressor
 from skevo.kernels import workers
+from skevo.symbolic import islands
 from skevo.symbolic.run import FormulaRun
 
 RNG = np.random.default_rng(0)
@@ -116,6 +118,16 @@ def test_every_island_gets_the_best_tree_after_an_epoch(monkeypatch):
     assert before.max() > before.min() * 1.01 and after.max() <= before.min() * (1 + 1e-6)
 
 
+@pytest.mark.parametrize(("gap", "n_asked"), [(1.0, 3), (1000.0, 2)])
+def test_islands_far_behind_the_first_two_polish_nothing(gap, n_asked, monkeypatch):
+    places, asked, offers = {}, [], FormulaRun.offers
+    standing = property(lambda run: (gap * places.setdefault(run, len(places)), 0.0))
+    monkeypatch.setattr(FormulaRun, "standing", standing)
+    monkeypatch.setattr(FormulaRun, "offers", lambda *given: asked.append(1) or offers(*given))
+    PORTSRegressor(**SMALL | {"generations": 5}).fit(X, Y)
+    assert len(asked) == n_asked
+
+
 @pytest.mark.parametrize("n_islands", [1, 3, 5])
 def test_a_stored_model_goes_on_with_any_number_of_islands(n_islands, tmp_path, monkeypatch):
     first = PORTSRegressor(**SMALL | {"generations": 30}).fit(X, Y)
@@ -134,9 +146,26 @@ def test_a_stored_model_goes_on_with_any_number_of_islands(n_islands, tmp_path, 
 
 @pytest.mark.parametrize("name", ["search", "members"])
 def test_max_time_ends_a_search_on_workers(name, on_processes):
+    clone(FITS[name][0]).set_params(n_jobs=2).fit(X, Y)  # This starts them.
     model = clone(FITS[name][0]).set_params(n_jobs=2, generations=None, max_time=1.0)
     model.set_params(**{"patience": None} if name == "members" else {}).fit(X, Y)
     assert model.stop_reason_ == "max_time" and model.score(X, Y) > 0
+
+
+@pytest.mark.parametrize(
+    ("max_time", "children", "count"), [(1.0, [], 1), (1.0, ["a worker"], 2), (60, [], 2)]
+)
+def test_a_short_max_time_waits_for_no_new_process(max_time, children, count, monkeypatch):
+    monkeypatch.setattr(workers, "active_children", lambda: children)
+    assert workers.Workers(2, "processes", max_time).count == count
+
+
+@pytest.mark.parametrize(("seconds", "n_started"), [(0, 1), (10, 3), (math.inf, 9)])
+def test_islands_start_only_while_most_of_the_time_is_left(seconds, n_started, monkeypatch):
+    started = []
+    monkeypatch.setattr(islands, "now", lambda: len(started))
+    islands.start_islands(started.append, list(range(9)), seconds)
+    assert started == list(range(n_started))
 
 
 @pytest.mark.parametrize("name", ["search", "part", "members"])

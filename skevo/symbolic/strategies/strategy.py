@@ -22,7 +22,7 @@ from skevo.symbolic.strategies.standing import Standing
 from skevo.symbolic.strategies.views import View
 from skevo.tables.rows import TrainingRows
 from skevo.trees.encoding import to_formula, to_tree
-from skevo.trees.flat import Grammar, Indices, Nodes, detached
+from skevo.trees.flat import Grammar, Indices, Nodes, detached_rows
 from skevo.trees.symbols import ADD, CONSTANT, FIRST_INPUT, MUL, POW, SQUARE, Defined, defined_in
 
 # Random trees are ramped up to this depth, as in the PORTS paper's regression.
@@ -134,7 +134,7 @@ class Strategy(Objective):
 
     def living(self) -> list[Nodes]:
         population = self.evolution.population
-        return [detached(population.trees[row]) for row in population.members]
+        return list(detached_rows(population.trees, population.members))
 
     def checkpoint(self, feature_texts: list[str]) -> Callable[[], list[str]]:
         """Give a function that writes the living trees and the waiting seeds as text."""

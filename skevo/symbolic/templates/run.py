@@ -64,7 +64,7 @@ class TemplateRun:
         return self._earlier_evaluations + own
 
     @property
-    def standing(self) -> tuple[float, ...]:
+    def standing(self) -> tuple[float, float]:
         return self._record, self._best_loss
 
     def resume(self, previous: Fitted, state: State) -> None:

@@ -83,7 +83,8 @@ def workers(make):
     """The first fit with `n_jobs=2` starts the processes, and is not the fastest."""
     has_islands = "n_islands" in make().get_params()
     long_runs = [{"generations": 300, "patience": None}]
-    for change in [{"n_islands": 2}, {"n_islands": 8}] if has_islands else long_runs:
+    islands = [{"n_islands": 2}, {"n_islands": 8}, {"n_islands": 2, "generations": 2000}]
+    for change in islands if has_islands else long_runs:
         with parallel_config(backend="loky"):
             one, two = (
                 fastest(make(n_jobs=n, **change).fit, *friedman(200), clock=time.perf_counter)

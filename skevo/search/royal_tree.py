@@ -71,16 +71,14 @@ def _score_all(
     for index in range(len(rows)):
         tree, top = trees[rows[index]], 0
         for position in range(tree[0]["size"] - 1, -1, -1):
-            arity = tree[np.uint32(position)]["symbol"]
+            arity = tree[position]["symbol"]
             total, perfect = 0.0, True
             for _ in range(arity):
                 top -= 1
-                child = np.uint32(top)
-                is_correct, is_child_perfect = letter[child] == arity - 1, is_perfect[child]
-                total += score[child] * _WEIGHTS[np.uint32((1 + is_child_perfect) * is_correct)]
+                is_correct, is_child_perfect = letter[top] == arity - 1, is_perfect[top]
+                total += score[top] * _WEIGHTS[(1 + is_child_perfect) * is_correct]
                 perfect &= is_correct & is_child_perfect
-            own = np.uint32(top)
-            score[own] = total * (1.0 + perfect) if arity else 1.0
-            letter[own], is_perfect[own] = arity, perfect
+            score[top] = total * (1.0 + perfect) if arity else 1.0
+            letter[top], is_perfect[top] = arity, perfect
             top += 1
         scores[index] = score[0]

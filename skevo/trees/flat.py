@@ -84,7 +84,7 @@ def height_at(tree: Nodes, root: int, n_ending: Indices) -> int:
     for position in range(nodes[0]["size"]):
         n_ending[position] = 0
     for position in range(nodes[0]["size"]):
-        n_ending[np.uint32(position + nodes[position]["size"] - 1)] += 1
+        n_ending[position + nodes[position]["size"] - 1] += 1
         height = max(height, depth + 1)
         depth += 1 - n_ending[position]
     return height

@@ -106,7 +106,7 @@ def run_fused(fused: Fused, columns: Floats, summand: Summand) -> None:
         width = min(BLOCK, columns.shape[1] - first_row)
         first_chunk, n_chunks = first_row // CHUNK, width // CHUNK
         for index in range(start, len(pairs)):
-            pair = pairs[np.uint32(index)]
+            pair = pairs[index]
             if pair["first"] < 0:
                 operands = program.registers[pair["a"]], program.registers[pair["b"]]
                 alone, target = program.code[pair["later"]], program.registers[pair["target"]]
@@ -129,21 +129,21 @@ def _pair_up(fused: Fused) -> int:
     for place in range(n_free):
         free[place] = n_free - 1 - place
     for index in range(fused.program.length[0] - 1, -1, -1):
-        later = code[np.uint32(index)]
+        later = code[index]
         if later["symbol"] != DOT and later["last_use"] != _HAS_REGISTER:
             continue  # It is the first of a pair, or nothing reads it.
         start -= 1
-        pair = fused.pairs[np.uint32(start)]
+        pair = fused.pairs[start]
         pair["later"], pair["target"] = index, later["register"]
         if later["symbol"] >= CONSTANT:
             pair["first"], pair["a"], pair["b"] = -1, 0, 0
         else:
-            a, b, c = _choose_operations(pair, later, code[np.uint32(index - 1)])
-            pair["a"], n_free = _claim(code[np.uint32(a)], free, n_free)
-            pair["b"], n_free = _claim(code[np.uint32(b)], free, n_free)
-            pair["c"], n_free = _claim(code[np.uint32(c)], free, n_free)
+            a, b, c = _choose_operations(pair, later, code[index - 1])
+            pair["a"], n_free = _claim(code[a], free, n_free)
+            pair["b"], n_free = _claim(code[b], free, n_free)
+            pair["c"], n_free = _claim(code[c], free, n_free)
         if later["symbol"] != DOT:
-            free[np.uint32(n_free)] = later["register"]
+            free[n_free] = later["register"]
             n_free += 1
     return start
 
@@ -153,7 +153,7 @@ def _choose_operations(pair: Any, later: Any, earlier: Any) -> tuple[int, int, i
     """Fuse two neighbours if only the later reads the earlier. Give the operands' instructions."""
     symbol, left, right = later["symbol"], later["left"], later["right"]
     is_right = right == pair["later"] - 1
-    first = _AS_FIRST[np.uint32(min(max(earlier["symbol"], 0), CONSTANT))]
+    first = _AS_FIRST[min(max(earlier["symbol"], 0), CONSTANT)]
     second = _SUMMING if symbol == DOT else _AS_SECOND[int(is_right), symbol]
     if (earlier["last_use"] == pair["later"]) & (left != right) & (first >= 0) & (second >= 0):
         pair["first"], pair["second"] = first, second
@@ -168,7 +168,7 @@ def _choose_operations(pair: Any, later: Any, earlier: Any) -> tuple[int, int, i
 @inlined
 def _claim(operand: Any, free: Indices, n_free: int) -> tuple[int, int]:
     """Give an operand's register, the one most lately freed if it has none, and the number left."""
-    is_new, top = operand["last_use"] != _HAS_REGISTER, free[np.uint32(n_free - 1)]
+    is_new, top = operand["last_use"] != _HAS_REGISTER, free[n_free - 1]
     operand["register"] = top if is_new else operand["register"]
     operand["last_use"] = _HAS_REGISTER
     return operand["register"], n_free - is_new

@@ -1,7 +1,6 @@
 """Many trees as one list of instructions, in which each distinct subtree is computed once.
 
 The list runs over one block of rows at a time, so that its registers stay in the CPU's cache.
-Indices in hot loops are cast to unsigned, which spares the test for a negative one.
 """
 
 from typing import Any, NamedTuple, Self
@@ -92,12 +91,12 @@ def append(program: Program, symbol: int, left: int, right: int, value: Any) -> 
     """Add an instruction, and return its index."""
     index = program.length[0]
     program.length[0] += 1
-    new = program.code[np.uint32(index)]
+    new = program.code[index]
     new["symbol"], new["left"], new["right"], new["value"] = symbol, left, right, value
     new["register"], new["last_use"], new["total"] = index, index, 0.0
     if symbol < CONSTANT:
-        program.code[np.uint32(left)]["last_use"] = index
-        program.code[np.uint32(right)]["last_use"] = index
+        program.code[left]["last_use"] = index
+        program.code[right]["last_use"] = index
     return index
 
 
@@ -110,12 +109,12 @@ def emit(program: Program, symbol: Any, left: int, right: int) -> int:
     mixed = symbol * 0x1F123BB5 + np.int64(left) * 0x2545F491 + np.int64(right) * 0x6C8E9CF570932BD5
     mixed *= 0x27BB2EE687B0B0FD
     mask = len(program.buckets) - 1
-    bucket = np.uint32((mixed >> 36) & mask)
+    bucket = (mixed >> 36) & mask
     while program.buckets[bucket] >= 0:
-        known = program.code[np.uint32(program.buckets[bucket])]
+        known = program.code[program.buckets[bucket]]
         if known["symbol"] == symbol and known["left"] == left and known["right"] == right:
             return program.buckets[bucket]
-        bucket = np.uint32((bucket + 1) & mask)
+        bucket = (bucket + 1) & mask
     index = append(program, symbol, left, right, np.int32(left).view(np.float32))
     program.buckets[bucket] = index
     return index
@@ -147,11 +146,11 @@ def _emit_nodes(
 ) -> int:
     stack, height = program.stack, 0
     for position in range(root + tree[root]["size"] - 1, root - 1, -1):
-        node = tree[np.uint32(position)]
-        symbol, arity = np.int64(node["symbol"]), _ARITY[np.uint32(min(node["symbol"], CONSTANT))]
+        node = tree[position]
+        symbol, arity = np.int64(node["symbol"]), _ARITY[min(node["symbol"], CONSTANT)]
         height -= arity
         # A leaf reads the stack too, to no effect, as a branch would often be mispredicted.
-        left, right = stack[np.uint32(height + (arity >> 1))], stack[np.uint32(height)]
+        left, right = stack[height + (arity >> 1)], stack[height]
         left, right = left * (arity > 0), right * (arity > 0)
         if symbol == CONSTANT:
             left = np.float32(node["value"]).view(np.int32)
@@ -161,7 +160,7 @@ def _emit_nodes(
             result = arguments[symbol - FIRST_INPUT]
         else:
             result = emit(program, symbol, left, right)
-        stack[np.uint32(height)] = result
+        stack[height] = result
         height += 1
     return stack[0]
 
@@ -203,10 +202,11 @@ def run_block(program: Program, columns: Columns, first_row: int) -> int:
     for index in range(program.length[0]):
         instruction = code[index]
         symbol = instruction["symbol"]
+        # Beside a slice, an index is tested for its sign unless it is unsigned.
         left = right = target = registers[np.uint32(instruction["register"]), :width]
         if symbol < CONSTANT:
-            left = registers[np.uint32(code[np.uint32(instruction["left"])]["register"]), :width]
-            right = registers[np.uint32(code[np.uint32(instruction["right"])]["register"]), :width]
+            left = registers[np.uint32(code[instruction["left"]]["register"]), :width]
+            right = registers[np.uint32(code[instruction["right"]]["register"]), :width]
         if symbol == DOT:
             instruction["total"] += dot(left, right)
         elif symbol == PRECISE_DOT:

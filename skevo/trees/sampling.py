@@ -159,22 +159,22 @@ def _grow(source: Nodes, root: int, n_steps: int, grammar: Grammar, draft: Draft
 
     Returns the steps left, or -1 if they ran out before the frontier did.
     """
-    slots, frontier, n_open, position = draft.slots, draft.stack, 0, np.uint32(root)
+    slots, frontier, n_open, position = draft.slots, draft.stack, 0, root
     while True:
         node, filled = source[position], slots[position]
         filled["is_open"], depth = False, filled["depth"] + 1
         child, index, is_free = position + 1, 0, depth < grammar.max_depth
         while child < position + node["size"]:
-            slot, size = slots[np.uint32(child)], source[np.uint32(child)]["size"]
+            slot, size = slots[child], source[child]["size"]
             slot["depth"], slot["parent_symbol"], slot["index"] = depth, node["symbol"], index
             slot["is_open"] = is_free | (size > 1)
-            frontier[np.uint32(n_open)] = child
+            frontier[n_open] = child
             n_open, child, index = n_open + is_free, child + size, index + 1
         if not (n_open and n_steps):
             return -1 if n_open else n_steps
-        chosen = np.uint32(below(draft.stream, n_open))
+        chosen = below(draft.stream, n_open)
         n_open, n_steps = n_open - 1, n_steps - 1
-        position, frontier[chosen] = np.uint32(frontier[chosen]), frontier[np.uint32(n_open)]
+        position, frontier[chosen] = frontier[chosen], frontier[n_open]
 
 
 @inlined
@@ -252,10 +252,10 @@ def _index_labels(trees: Nodes, rows: Indices, index: LabelIndex) -> None:
         for label in range(highest + 4):
             starts[label] = 0
         for position in range(tree[0]["size"]):
-            starts[np.uint32(min(tree[position]["symbol"], highest + 1) + 2)] += 1
+            starts[min(tree[position]["symbol"], highest + 1) + 2] += 1
         for label in range(2, highest + 3):
             starts[label] += starts[label - 1]
         for position in range(tree[0]["size"]):
-            cursor = np.uint32(min(tree[position]["symbol"], highest + 1) + 1)
-            positions[np.uint32(starts[cursor])] = position
+            cursor = min(tree[position]["symbol"], highest + 1) + 1
+            positions[starts[cursor]] = position
             starts[cursor] += 1
